@@ -1,0 +1,24 @@
+"""Tetris for reinforcement learning. `load_agent` opens a saved strategy."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+
+def load_agent(path: str | Path) -> Any:
+    """A saved agent of any kind, greedy, ready to hand to a TGameBoard."""
+    from tetrislab.runs.build import load_agent  # late, so that --help need not wait for Numba
+
+    return load_agent(path)
+
+
+if find_spec("gymnasium"):
+    import gymnasium
+
+    for name, task in [("Tetris4x4-v0", "1c"), ("Tetris8x8-v0", "1d")]:
+        gymnasium.register(
+            name,
+            entry_point="tetrislab.envs:TetrisEnv",
+            vector_entry_point="tetrislab.envs:TetrisVectorEnv",
+            kwargs={"param_set": task},
+        )

@@ -1,0 +1,35 @@
+"""Import someone else's agentClass.py beside our own."""
+
+import importlib.util
+import sys
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+
+import gameboardClass  # noqa: F401  (imported first, so that a copy beside their file is never used)
+from tetrislab.errors import InputError
+
+
+@cache
+def import_agent_file(path: Path) -> ModuleType:
+    """Run the file as a module. It may import the modules in its folder, a params.py included."""
+    name = f"agents_{abs(hash(path)):x}"
+    spec = importlib.util.spec_from_file_location(name, path)
+    if spec is None or spec.loader is None:
+        raise InputError(f"{path} is not a Python file")
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    shadowed = ["agentClass", *(["params"] if (path.parent / "params.py").exists() else [])]
+    ours = {name: sys.modules.pop(name, None) for name in shadowed}
+    sys.modules["agentClass"] = module
+    sys.path.insert(0, str(path.parent))
+    try:
+        spec.loader.exec_module(module)
+    finally:
+        # Their folder goes last: late imports still find it, but it hides nothing of ours.
+        sys.path.remove(str(path.parent))
+        sys.path.append(str(path.parent))
+        for name, original in ours.items():
+            sys.modules.pop(name, None)
+            if original:
+                sys.modules[name] = original
+    return module

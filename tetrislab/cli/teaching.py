@@ -1,0 +1,57 @@
+"""The commands for running the course."""
+
+from pathlib import Path
+
+from tetrislab.cli.request import Request
+from tetrislab.cli.result import IMAGES, Result, new_name, output_file, table_lines
+from tetrislab.disk import check_writable
+from tetrislab.errors import unknown
+
+LECTURES = ("swimmer", "cheese", "zermelo", "model", "tetris_model")
+
+
+def grade(request: Request) -> Result:
+    from tetrislab.course import feedback, grading, submissions
+
+    found = submissions.find([Path(word) for word in request.words])
+    folder = request.options.pop("output", None) or new_name("grades", "")
+    check_writable(folder)
+    grades = []
+    for graded in grading.grade_all(found, **request.options):
+        feedback.write_files(graded, folder if len(found) == 1 else folder / graded.name)
+        grades.append(graded)
+    rows = feedback.write_class_table(grades, folder / "grades.csv")
+    saved = f"Saved feedback.txt, results.json and grades.csv under {folder}"
+    if len(grades) == 1:
+        return Result(feedback.gradescope(grades[0]), [feedback.text(grades[0]), saved])
+    data = {"output": str(folder), "submissions": {g.name: feedback.gradescope(g) for g in grades}}
+    return Result(data, [*table_lines(rows), saved])
+
+
+def handout(request: Request) -> Result:
+    from tetrislab.course.handout import make_handout
+
+    folder = Path(request.words[0])
+    autograder = make_handout(folder)
+    lines = [f"For the students:  {folder}", f"For Gradescope:    {autograder}"]
+    return Result({"handout": str(folder), "autograder": str(autograder)}, lines)
+
+
+def lecture(request: Request) -> Result:
+    name = request.words[0].lower().replace("-", "_")
+    if name not in LECTURES:
+        raise unknown("lecture", name, LECTURES)
+    seed = request.params().seed or 0
+    wanted = request.options.get("output") and output_file(request.options["output"], IMAGES)
+
+    import importlib
+
+    lesson = importlib.import_module(f"tetrislab.course.lectures.{name}").run(seed)
+    if not lesson.figure:
+        return Result(lesson.data, lesson.lines)
+
+    from tetrislab.views import plots
+
+    path = wanted or new_name(name, ".png")
+    plots.save(lesson.figure, path)
+    return Result(lesson.data | {"plot": str(path)}, [*lesson.lines, f"Saved {path}"])

@@ -1,0 +1,1 @@
+"""Grading checks, the handout and the lectures' examples."""

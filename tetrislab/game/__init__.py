@@ -1,0 +1,1 @@
+"""Tiles and rules: the one implementation that everything else calls."""

@@ -1,0 +1,66 @@
+"""The rules applied to many boards at once."""
+
+import numpy as np
+
+from tetrislab.game.compiler import compiled
+from tetrislab.game.rules import Game, deal, place, reward_for, write_cells
+
+
+@compiled
+def deal_all(game: Game, turns: np.ndarray, chances: np.ndarray) -> np.ndarray:
+    """One tile per game."""
+    tiles = np.empty(len(turns), np.int64)
+    for i in range(len(turns)):
+        tiles[i] = deal(game, turns[i], chances[i])
+    return tiles
+
+
+@compiled
+def place_all(
+    game: Game, boards: np.ndarray, tiles: np.ndarray, actions: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """One drop per board, in place. Returns the cleared rows (or LOST) and the rewards."""
+    cleared = np.empty(len(boards), np.int64)
+    rewards = np.empty(len(boards))
+    for i in range(len(boards)):
+        cleared[i] = place(game, boards[i], tiles[i], actions[i])
+        rewards[i] = reward_for(cleared[i])
+    return cleared, rewards
+
+
+@compiled
+def cells_of(boards: np.ndarray, n_row: int) -> np.ndarray:
+    """Each board as the course's array of +1 and -1."""
+    cells = np.empty((len(boards), n_row, boards.shape[1]), np.float32)
+    for i in range(len(boards)):
+        write_cells(boards[i], cells[i])
+    return cells
+
+
+@compiled
+def successors(
+    game: Game, boards: np.ndarray, tiles: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Try every placement of `tiles[i]` on `boards[i]`.
+
+    after      the boards that result, without those of lost games
+    which      [i, action]: the row of `after`, or -1 for a loss or no such placement
+    rewards    [i, action]: minus infinity for no such placement
+    """
+    shape = len(tiles), game.placements.shape[1]
+    after = np.empty((shape[0] * shape[1], game.N_col), np.int64)
+    which = np.empty(shape, np.int64)
+    rewards = np.empty(shape, np.float32)
+    count = 0
+    for i in range(shape[0]):
+        for action in range(shape[1]):
+            which[i, action], rewards[i, action] = -1, -np.inf
+            if action < game.n_actions[tiles[i]]:
+                for c in range(game.N_col):
+                    after[count, c] = boards[i, c]
+                cleared = place(game, after[count], tiles[i], action)
+                rewards[i, action] = reward_for(cleared)
+                if cleared >= 0:
+                    which[i, action] = count
+                    count += 1
+    return after[:count], which, rewards

@@ -1,0 +1,63 @@
+"""Numba compilation with a disk cache that never goes stale.
+
+Numba checks only the file in which a function stands, so it misses an edit to a compiled function
+that it calls in another file. Here the cache entry's name holds a digest of those other files.
+"""
+
+import hashlib
+import sys
+from collections.abc import Callable, Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+from numba.extending import register_jitable
+from platformdirs import user_cache_dir
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Left alone, Numba writes beside the source, which may be an installed package.
+numba.config.CACHE_DIR = numba.config.CACHE_DIR or user_cache_dir("tetrislab")
+
+
+def digest(files: Iterable[Path]) -> str:
+    """A short hash of source files, the same whatever their line ends."""
+    lines = [line for file in files for line in file.read_bytes().splitlines()]
+    return hashlib.sha256(b"\n".join(lines)).hexdigest()[:12]
+
+
+@cache
+def library_digest() -> str:
+    """A hash of the folders whose compiled functions are called from other files."""
+    package = Path(__file__).parents[1]
+    return digest(sorted([*package.glob("game/*.py"), *package.glob("learning/*.py")]))
+
+
+def compiled(function: Function, version: str = "") -> Function:
+    """Compile on first use. `version` covers what it calls from beyond game/ and learning/."""
+    function.__qualname__ += f"_{library_digest()}{version}"
+    return cast(Function, numba.njit(cache=True, error_model="numpy", forceinline=True)(function))
+
+
+def compilable(function: Function) -> Function:
+    """Leave a function as plain Python, and let compiled code call it too."""
+    return cast(Function, register_jitable(error_model="numpy", forceinline=True)(function))
+
+
+class CompileNotice(event.Listener):
+    """Explains the pause when something is not in the cache yet."""
+
+    said = False
+
+    def on_start(self, _: event.Event) -> None:
+        if not self.said:
+            self.said = True
+            print("Compiling with Numba (once, and again after an edit)...", file=sys.stderr)
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", CompileNotice())

@@ -1,0 +1,1 @@
+"""What the agents store and compute with: Q-table, replay buffer, networks, afterstates."""

@@ -1,0 +1,89 @@
+"""Replay buffers: the latest experience, from which batches are drawn uniformly."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from tetrislab.learning.networks import Network
+
+
+class ReplayBuffer:
+    """The last `capacity` records. Each keyword names a field and gives its NumPy type."""
+
+    def __init__(self, capacity: int, **fields: Any) -> None:
+        self.records = np.zeros(capacity, np.dtype(list(fields.items()), align=True))
+        self.added = 0
+
+    def __len__(self) -> int:
+        return min(self.added, len(self.records))
+
+    def append(self, *record: Any) -> None:
+        """Add a record. In a full buffer it replaces the oldest."""
+        self.records[self.added % len(self.records)] = record
+        self.added += 1
+
+    def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        return (rng.random(count) * len(self)).astype(np.intp)
+
+    def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """`count` records, drawn with replacement: `batch["reward"]` is an array, and so on."""
+        return self.records.take(self.draw(count, rng))
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        return {"records": self.records[: len(self)], "added": np.array(self.added)}
+
+    def load_arrays(self, arrays: dict[str, np.ndarray]) -> None:
+        self.added = int(arrays["added"])
+        self.records[: len(self)] = arrays["records"]
+
+
+class TransitionBuffer(ReplayBuffer):
+    """The DQN's buffer. It also keeps Q_target(s', .), which changes only with that network."""
+
+    def __init__(self, capacity: int, n_inputs: int, n_actions: int) -> None:
+        super().__init__(
+            capacity,
+            state=(np.float32, n_inputs),
+            action=np.int64,
+            reward=np.float32,
+            next_state=(np.float32, n_inputs),
+            next_valid=(np.bool_, n_actions),
+            done=np.bool_,
+            next_q_target=(np.float32, n_actions),
+        )
+        self.stale = np.ones(capacity, np.bool_)  # where next_q_target must be computed again
+        self.target_signature = np.zeros(n_actions, np.float32)
+
+    def append(self, *transition: Any) -> None:
+        """Add (state, action, reward, next_state, next_valid, done)."""
+        self.stale[self.added % len(self.records)] = True
+        super().append(*transition, 0)
+
+    def sample_with_targets(
+        self, count: int, rng: np.random.Generator, target_network: Network
+    ) -> np.ndarray:
+        """`sample`, with `next_q_target` holding what `target_network` says now."""
+        signature = target_network.signature()
+        if signature.tobytes() != self.target_signature.tobytes():
+            self.target_signature = signature.copy()
+            self.stale[:] = True
+        drawn = self.draw(count, rng)
+        if self.stale.take(drawn).any():
+            # A call costs little more for many rows than for one, so do some others now too.
+            first = self.stale.argmax()
+            rows = np.append(drawn, first + np.flatnonzero(self.stale[first : first + 512]))
+            next_states = self.records["next_state"][rows]
+            self.records["next_q_target"][rows] = target_network.predict(next_states)
+            self.stale[rows] = False
+        return self.records.take(drawn)
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        return super().to_arrays() | {"stale": self.stale, "signature": self.target_signature}
+
+    def load_arrays(self, arrays: dict[str, np.ndarray]) -> None:
+        super().load_arrays(arrays)
+        self.stale[:] = arrays["stale"]
+        self.target_signature = arrays["signature"]

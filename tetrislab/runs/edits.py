@@ -1,0 +1,70 @@
+"""Notices edits to the methods that a shortcut stands in for, so that none is ever bypassed.
+
+The shortcuts are the compiled training loop and evaluation in batches. Comments, docstrings and
+layout do not count as edits.
+"""
+
+import ast
+import hashlib
+import inspect
+import textwrap
+from collections.abc import Iterable
+from typing import Any
+
+from gameboardClass import TGameBoard
+from tetrislab.agent import Agent
+
+# tests/test_fast.py prints the new values when these methods change.
+BOARD_FINGERPRINT = "bbcc2f3c500a"
+CHOICE_FINGERPRINTS = {
+    "table": "55aa2fef07f3",
+    "dqn": "568a3e191163",
+    "afterstate": "801af95f6eb6",
+    "optimal": "d68439484aa7",
+}
+
+
+def outline(node: Any) -> Any:
+    """A syntax tree as nested lists, in a form that does not depend on the version of Python."""
+    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+        return None  # a docstring
+    if isinstance(node, ast.AST):
+        parts = {name: outline(value) for name, value in ast.iter_fields(node)}
+        return type(node).__name__, sorted(item for item in parts.items() if item[1])
+    if isinstance(node, list):
+        return list(filter(None, map(outline, node)))
+    return None if node is None else repr(node)
+
+
+def fingerprint(functions: Iterable[Any]) -> str:
+    try:
+        sources = [textwrap.dedent(inspect.getsource(f.__code__)) for f in functions]
+        trees = [outline(ast.parse(source)) for source in sources]
+    except (AttributeError, OSError, SyntaxError):  # a mock, a lambda, or code typed at a prompt
+        return "unreadable"
+    return hashlib.sha256(repr(trees).encode()).hexdigest()[:12]
+
+
+def methods(*classes: type) -> list[Any]:
+    return [value for cls in classes for value in vars(cls).values() if inspect.isroutine(value)]
+
+
+def choice_fingerprint(agent: Agent) -> str:
+    """Of all that turns a board into a move."""
+    functions = [agent.fn_read_state, agent.fn_select_action, agent.action_values, agent.move]
+    names = getattr(agent.fn_select_action, "__globals__", {})
+    helpers = [names["epsilon_greedy"]] if agent.KIND == "table" and "epsilon_greedy" in names else []
+    return fingerprint([*functions, *helpers])
+
+
+def board_is_unedited() -> bool:
+    return fingerprint(methods(TGameBoard)) == BOARD_FINGERPRINT
+
+
+def follows_its_values(agent: Any) -> bool:
+    """Whether the agent's greedy move is sure to be the best one of its `action_values`."""
+    return (
+        isinstance(agent, Agent)
+        and choice_fingerprint(agent) == CHOICE_FINGERPRINTS.get(agent.KIND)
+        and board_is_unedited()
+    )

@@ -1,0 +1,109 @@
+"""TQAgent's episodes as one compiled loop, which calls the three functions in agentClass.py.
+
+It gives the very same rewards and table as `fn_turn`, and runs only while the methods that it
+stands in for are unedited.
+"""
+
+import hashlib
+import marshal
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+import agentClass
+from agentClass import TQAgent, epsilon_greedy, exploration_rate, q_learning_update
+from tetrislab.game.compiler import compiled, digest
+from tetrislab.game.index import number_of
+from tetrislab.game.rules import LOST, Game, deal, place, reward_for
+from tetrislab.learning.qtable import QTable, store
+from tetrislab.runs import edits
+
+FUNCTIONS = {name: f for name, f in vars(agentClass).items() if isinstance(f, FunctionType)}
+METHODS_FINGERPRINT = "21684efa3c3b"  # of the methods that `episode_loop` mirrors; see tests/test_fast.py
+
+
+def episode_loop(
+    game: Game,
+    table: tuple,
+    rng: np.random.Generator,
+    tile_rng: np.random.Generator,
+    settings: tuple[float, float, float, float],
+    tile: int,
+    episodes: tuple[int, int],
+    reward_tots: np.ndarray,
+) -> tuple[int, int]:
+    """Play a range of episodes, the first with `tile` in hand. Returns the next tile and the moves."""
+    index, rows, values, n_rows = table
+    alpha, gamma, least_epsilon, epsilon_scale = settings
+    state = np.zeros(game.N_col + 1, np.int64)
+    board = state[:-1]
+    moves = 0
+    for episode in range(episodes[0], episodes[1]):
+        epsilon = exploration_rate(least_epsilon, epsilon_scale, episode)
+        for c in range(len(board)):
+            board[c] = 0
+        state[-1] = tile
+        number = number_of(index, state, True)
+        for tile_count in range(1, game.max_tile_count + 1):
+            q = values[rows[number], : game.n_actions[tile]]
+            action = epsilon_greedy(q, epsilon, rng)
+            cleared = place(game, board, tile, action)
+            reward = reward_for(cleared)
+            reward_tots[episode] += reward
+            moves += 1
+
+            done = cleared == LOST or tile_count == game.max_tile_count
+            if not done:
+                state[-1] = tile = deal(game, tile_count, tile_rng.random())
+            next_number = number_of(index, state, not done)
+            next_q = values[rows[next_number] if next_number >= 0 else 0, : game.n_actions[tile]]
+            new_q = q_learning_update(q[action], reward, next_q, done, alpha, gamma)
+            store(rows, values, n_rows, number, action, new_q)
+            if done:
+                break
+            number = next_number
+        tile = deal(game, 0, tile_rng.random())
+    return tile, moves
+
+
+# The file may have been edited since it was imported, so the loaded code counts as well as its text.
+LOADED = hashlib.sha256(marshal.dumps([f.__code__ for f in FUNCTIONS.values()], 2)).hexdigest()
+compiled_loop = compiled(episode_loop, digest([Path(agentClass.__file__)]) + LOADED[:8])
+
+
+def methods_fingerprint() -> str:
+    return edits.fingerprint(edits.methods(*TQAgent.__mro__[:-1], QTable))
+
+
+def applies(agent: Any) -> bool:
+    """Whether the compiled loop does exactly what this agent's `fn_turn` would."""
+    return (
+        type(agent) is TQAgent
+        and agent.learning
+        and not any(callable(getattr(TQAgent, name, None)) for name in vars(agent))
+        and all(getattr(agentClass, name, None) is f for name, f in FUNCTIONS.items())
+        and methods_fingerprint() == METHODS_FINGERPRINT
+        and edits.board_is_unedited()
+    )
+
+
+def play(agent: TQAgent, stop: int) -> int:
+    """Train from the start of a game up to episode `stop`. Returns the number of moves."""
+    board, table = agent.gameboard, agent.q_table
+    table.reserve((stop - agent.episode) * board.max_tile_count)
+    settings = agent.alpha, agent.gamma, agent.epsilon, agent.epsilon_scale
+    board.cur_tile_type, moves = compiled_loop(
+        agent.game,
+        (table.index.arrays, table.rows, table.values, table.n_rows),
+        agent.rng,
+        board.tile_rng,
+        tuple(map(float, settings)),  # type: ignore[arg-type]
+        board.cur_tile_type,
+        (agent.episode, stop),
+        agent.reward_tots,
+    )
+    agent.episode = stop
+    agent.fn_read_state()
+    return moves

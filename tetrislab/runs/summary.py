@@ -1,0 +1,77 @@
+"""The figures for one setting across its seeds."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from params import Params
+from tetrislab.storage import read_run
+
+POINTS = 500  # on a curve across seeds
+
+
+def moving_average(returns: np.ndarray, window: int = 100) -> np.ndarray:
+    """The mean of the last `window` episodes, or of all so far."""
+    sums = np.cumsum(returns)
+    sums[window:] = sums[window:] - sums[:-window]
+    return sums / np.minimum(np.arange(1, len(returns) + 1), window)
+
+
+def last_tenth(returns: np.ndarray) -> float:
+    return float(returns[-max(1, len(returns) // 10) :].mean())
+
+
+def spread(values: list[float]) -> dict[str, float] | None:
+    if not values:
+        return None
+    return {"mean": float(np.mean(values)), "min": min(values), "max": max(values)}
+
+
+@dataclass
+class Summary:
+    label: str
+    params: Params
+    episodes: np.ndarray
+    curves: np.ndarray  # [seed, point]: the moving average at `episodes`
+    window: int
+    finals: list[float]  # per seed: mean training return over the last tenth
+    greedy: list[float]  # per seed: the greedy policy's value, exact or sampled
+    optimum: float | None
+
+    def figures(self) -> dict[str, Any]:
+        return {
+            "label": self.label,
+            "seeds": len(self.finals),
+            "last_tenth": spread(self.finals),
+            "greedy_return": spread(self.greedy),
+            "optimal_return": self.optimum,
+        }
+
+    def cells(self) -> list[str]:
+        """A row under TABLE_HEAD."""
+
+        def text(values: list[float]) -> str:
+            return "{mean:.1f} ({min:.1f} to {max:.1f})".format(**s) if (s := spread(values)) else "-"
+
+        optimum = "-" if self.optimum is None else f"{self.optimum:.2f}"
+        return [self.label, str(len(self.finals)), text(self.finals), text(self.greedy), optimum]
+
+
+TABLE_HEAD = ["setting", "seeds", "last tenth of training", "greedy policy", "optimum"]
+
+
+def summarize(label: str, paths: list[Path]) -> Summary:
+    """Reads one file at a time, so that memory does not grow with seeds times episodes."""
+    curves, finals, greedy = [], [], []
+    for path in paths:
+        run = read_run(path, groups=())
+        count = run.params.episode_count
+        window = max(100, count // 200)
+        episodes = np.unique(np.linspace(1, count, POINTS).astype(int))
+        curves.append(moving_average(run.reward_tots, window)[episodes - 1])
+        finals.append(last_tenth(run.reward_tots))
+        greedy += [run.results[k] for k in ("exact_return", "sampled_return") if k in run.results]
+    optimum = run.results.get("optimal_return")
+    return Summary(label, run.params, episodes, np.array(curves), window, finals, greedy, optimum)

@@ -1,0 +1,119 @@
+"""Runs as HDF5 files, written atomically. docs/files.md gives the layout."""
+
+import dataclasses
+import io
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from params import Params
+from tetrislab.errors import InputError
+from tetrislab.disk import write_atomically
+
+FORMAT_VERSION = 1
+
+
+@dataclass
+class Run:
+    """What a file holds."""
+
+    params: Params
+    reward_tots: np.ndarray  # the return of each finished episode
+    # By path in the file: strategy/... is enough to play, training/... is needed to go on.
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)
+    # Rows of (episode, moves so far, states in the Q-table, its bytes).
+    milestones: np.ndarray = field(default_factory=lambda: np.zeros((0, 4), np.int64))
+    results: dict[str, float] = field(default_factory=dict)  # measured when training ended
+
+    def group(self, path: str) -> dict[str, np.ndarray]:
+        """The arrays under one path, by the rest of their names."""
+        return {
+            name.removeprefix(f"{path}/"): array
+            for name, array in self.arrays.items()
+            if name.startswith(f"{path}/")
+        }
+
+
+def encode(run: Run) -> bytes:
+    """The file's bytes. They are made in memory, where HDF5 cannot meet a full disk."""
+    buffer = io.BytesIO()
+    # This version of the format checksums its own structure, and Fletcher-32 covers the data.
+    # Strings have a fixed length, because those of variable length get no checksum.
+    with h5py.File(buffer, "w", libver="v110") as file:
+        file.attrs["format_version"] = FORMAT_VERSION
+        file.attrs["settings"] = np.bytes_(json.dumps(dataclasses.asdict(run.params)))
+        file.attrs["results"] = np.bytes_(json.dumps(run.results))
+        if run.params.seed is not None:
+            file.attrs["seed"] = run.params.seed
+        everything = {"reward_tots": run.reward_tots, "milestones": run.milestones, **run.arrays}
+        for name, array in everything.items():
+            if array.ndim and array.size:
+                rows = min(len(array), max(1, 2**20 // array[:1].nbytes))
+                chunks = rows, *array.shape[1:]
+                file.create_dataset(
+                    name, data=array, chunks=chunks, compression="lzf", fletcher32=True
+                )
+            else:
+                file.create_dataset(name, data=array)
+    return buffer.getvalue()
+
+
+def write_run(path: Path, run: Run) -> None:
+    write_atomically(path, encode(run))
+
+
+def read_run(path: str | Path, groups: tuple[str, ...] = ("strategy",)) -> Run:
+    """Read a file, but of its large parts only `groups`."""
+    if not Path(path).is_file():
+        raise InputError(f"{path}: {'not a file' if Path(path).exists() else 'no such file'}")
+    try:
+        with h5py.File(path, "r", locking=False) as file:
+            return decode(file, groups)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    except (OSError, KeyError, ValueError, TypeError, RuntimeError, AttributeError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"{path}: truncated, damaged or not a saved run ({cause})") from error
+
+
+def is_run(path: Path) -> bool:
+    """Whether this is one of our files."""
+    try:
+        read_run(path, groups=())
+    except InputError:
+        return False
+    return True
+
+
+def decode(file: h5py.File, groups: tuple[str, ...]) -> Run:
+    if "format_version" not in file.attrs:
+        raise InputError("an HDF5 file, but not a run saved by this program")
+    version = int(file.attrs["format_version"])
+    if version > FORMAT_VERSION:
+        raise InputError(f"saved in format version {version} by a newer release: upgrade to read it")
+    if version < 1:
+        raise ValueError(f"format version {version}")
+    params = Params(**json.loads(file.attrs["settings"]))
+    params.check()
+
+    arrays = {}
+
+    def read(name: str, item: Any) -> None:
+        wanted = name in ("reward_tots", "milestones") or name.partition("/")[0] in groups
+        if wanted and isinstance(item, h5py.Dataset):
+            # No compression in HDF5 passes about 1,000 to 1, so this size is not a real one.
+            if item.nbytes > 1100 * file.id.get_filesize() or item.external or item.is_virtual:
+                raise ValueError(f"{name} claims more data than the file holds")
+            arrays[name] = np.asarray(item[()])
+
+    file.visititems(read)
+    returns = arrays.pop("reward_tots").astype(float, copy=False)
+    milestones = arrays.pop("milestones").astype(np.int64).reshape(-1, 4)
+    if returns.ndim != 1 or len(returns) > params.episode_count or not np.isfinite(returns).all():
+        raise ValueError("reward_tots is not one return per episode")
+    results = {name: float(value) for name, value in json.loads(file.attrs["results"]).items()}
+    return Run(params, returns, arrays, milestones, results)

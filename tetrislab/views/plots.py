@@ -1,0 +1,116 @@
+"""Plots of training. They are drawn off screen, so they need no display."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import StrMethodFormatter
+
+from tetrislab.disk import write_atomically
+from tetrislab.runs.summary import Summary, moving_average
+from tetrislab.storage import Run
+
+MAX_DOTS = 50_000
+
+
+def literal(text: str) -> str:
+    """Keep matplotlib from reading a name as a formula, or hiding it for its underscore."""
+    return text.replace("$", r"\$").replace("_", " _", text.startswith("_"))
+
+
+def new_plot(title: str) -> tuple[Figure, Axes]:
+    figure = Figure(figsize=(9, 5))
+    axes = figure.add_axes((0.09, 0.11, 0.87, 0.81), xlabel="episode", ylabel="return")
+    axes.set_title(literal(title), loc="left")
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(alpha=0.25)
+    return figure, axes
+
+
+def finish(axes: Axes, optima: set[float | None]) -> None:
+    for optimum in sorted(value for value in optima if value is not None):
+        axes.axhline(optimum, color="0.2", ls="--", lw=1, label=f"optimum {optimum:.1f}")
+    legend = axes.legend(loc="lower right", framealpha=0.9, fontsize=9, markerscale=3)
+    for handle in filter(None, legend.legend_handles):
+        handle.set_alpha(max(0.6, handle.get_alpha() or 1))
+
+
+def returns_figure(runs: dict[str, Run]) -> Figure:
+    """Return per episode with its moving average over 100, for one run or several."""
+    alone = len(runs) == 1
+    first = next(iter(runs.values())).params
+    title = f"Task {first.task}: {first.agent} on {first.N_row}x{first.N_col}, seed {first.seed}"
+    figure, axes = new_plot(title if alone else "Return per episode, and its mean over 100")
+    for i, (name, run) in enumerate(runs.items()):
+        returns, colour = run.reward_tots, f"C{i}"
+        episodes = np.arange(1, len(returns) + 1)
+        step = len(returns) // (MAX_DOTS // len(runs) + 1) + 1  # more dots would only be a blot
+        dots = "return per episode" + (f" (1 in {step} shown)" if step > 1 else "")
+        opacity = float(np.clip(1500 * step / len(returns) / len(runs), 0.05, 0.5))
+        axes.plot(
+            episodes[::step], returns[::step], ".", ms=3, mew=0, color=colour, alpha=opacity,
+            label=dots if alone else None,
+        )  # fmt: skip
+        long = len(returns) >= 50_000  # then the mean over 100 is itself a noisy band
+        axes.plot(
+            episodes, moving_average(returns), color="C1" if alone else colour, zorder=3,
+            lw=0.5 if long else 1.6, alpha=0.5 if long and not alone else 1,
+            label="moving average over 100" if alone else literal(name),
+        )  # fmt: skip
+        if long:
+            window = len(returns) // 50
+            axes.plot(
+                episodes[::100], moving_average(returns, window)[::100], zorder=4, lw=1.6,
+                color="#7a2e00" if alone else colour,
+                label=f"moving average over {window:,}" if alone else None,
+            )  # fmt: skip
+    lengths = [len(run.reward_tots) for run in runs.values()]
+    if max(lengths) > 15 * min(lengths):  # or the shorter runs would vanish at the left edge
+        axes.set_xscale("log")
+    finish(axes, {run.results.get("optimal_return") for run in runs.values()})
+    return figure
+
+
+def seeds_figure(summaries: list[Summary], title: str) -> Figure:
+    """Per setting, the mean across seeds, in a band from the worst seed to the best."""
+    figure, axes = new_plot(title)
+    for i, summary in enumerate(summaries):
+        x, curves = summary.episodes, summary.curves
+        label = f"{literal(summary.label)}: mean and range of {len(curves)} seeds"
+        style = ["-", "-.", ":"][i // 10 % 3]
+        axes.fill_between(x, curves.min(0), curves.max(0), color=f"C{i}", alpha=0.2, lw=0)
+        axes.plot(x, curves.mean(0), style, color=f"C{i}", label=label)
+    windows = ", ".join(f"{w:,}" for w in sorted({summary.window for summary in summaries}))
+    axes.set_ylabel(f"return, moving average over {windows}")
+    finish(axes, {summary.optimum for summary in summaries})
+    return figure
+
+
+def growth_figure(runs: dict[str, Run]) -> Figure:
+    """How a Q-table grows: the evidence for task 1d."""
+    figure = Figure(figsize=(11, 3.7), layout="constrained")
+    titles = ["States seen", "Moves made in a never-seen state (%)", "Memory of the table (MB)"]
+    panels = figure.subplots(1, 3)
+    for name, run in runs.items():
+        episodes, moves, states, size = run.milestones.T
+        new = 100 * np.diff(states, prepend=0) / np.diff(moves, prepend=0)
+        for axes, values in zip(panels, (states, new, size / 1e6), strict=True):
+            axes.plot(episodes, values, "o-", ms=4, label=name)
+    for axes, title, scale in zip(panels, titles, ("log", "linear", "log"), strict=True):
+        axes.set(title=title, xlabel="episode", xscale="log", yscale=scale)
+        axes.grid(alpha=0.25)
+    panels[0].legend()
+    return figure
+
+
+def image(figure: Figure, kind: str = "png") -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format=kind, dpi=110)
+    return buffer.getvalue()
+
+
+def save(figure: Figure, path: Path) -> None:
+    write_atomically(path, image(figure, path.suffix[1:].lower()))

@@ -1,0 +1,94 @@
+"""One self-contained HTML page with the figures and numbers that the tasks ask for."""
+
+import base64
+from html import escape
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from tetrislab.runs.summary import TABLE_HEAD, Summary
+from tetrislab.storage import Run, read_run
+from tetrislab.views import plots
+
+TITLES = {
+    "1a": "Greedy Q-learning on the fixed sequence",
+    "1b": "Epsilon-greedy Q-learning on the fixed sequence",
+    "1c": "Q-learning with random tiles",
+    "1d": "Can a table scale?",
+    "2a": "A deep Q-network on the small game",
+    "2b": "A network on the large game",
+}
+COMPARED_WITH = {"1b": ["1a"], "1c": ["1a", "1b"], "2a": ["1c"], "2b": ["1d"]}
+STYLE = """
+body { font: 16px/1.5 system-ui, sans-serif; max-width: 60rem; margin: 2rem auto; padding: 0 1rem;
+       color: #1c2030; background: white }
+h2 { margin-top: 2.5rem; border-top: 1px solid #d8dbe4; padding-top: 1rem }
+table { border-collapse: collapse; margin: 1rem 0; font-variant-numeric: tabular-nums }
+th, td { padding: .3rem .9rem; text-align: right; border-bottom: 1px solid #d8dbe4 }
+th:first-child, td:first-child { text-align: left }
+img { max-width: 100% }
+.settings { color: #596078; font-size: .9rem }
+"""
+
+
+def table(head: list[str], rows: list[list[str]]) -> str:
+    def row(tag: str, cells: list[str]) -> str:
+        return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+
+    return "<table>" + row("th", head) + "".join(row("td", cells) for cells in rows) + "</table>"
+
+
+def picture(figure: Figure, about: str) -> str:
+    data = base64.b64encode(plots.image(figure)).decode()
+    return f'<p><img alt="{escape(about)}" src="data:image/png;base64,{data}"></p>'
+
+
+def results(summaries: list[Summary]) -> str:
+    return table(["task", *TABLE_HEAD[1:]], [summary.cells() for summary in summaries])
+
+
+def growth(runs: dict[str, Run]) -> str:
+    named = {f"{r.params.N_row}x{r.params.N_col} ({task})": r for task, r in runs.items()}
+    if not all(run.milestones[-1, 2] for run in runs.values()):
+        return "<p>The growth of the table is recorded only for this package's own TQAgent.</p>"
+    rows = []
+    for name, run in named.items():
+        _, moves, states, size = run.milestones[-1]
+        rows.append([name, f"{moves:,}", f"{states:,}", f"{states / moves:.1%}", f"{size / 1e6:.1f}"])
+    return (
+        table(["board", "moves", "states seen", "moves in a never-seen state", "MB"], rows)
+        + picture(plots.growth_figure(named), "Growth of the Q-table against episodes")
+        + "<p class=settings>The first seed. In the middle plot, each point covers the episodes "
+        "since the point before it.</p>"
+    )
+
+
+def page(summaries: dict[str, Summary], first_files: dict[str, Path], failures: list[str]) -> str:
+    """`summaries` and `first_files` are by task; the file is that of the task's first seed."""
+    runs = {task: read_run(path, groups=()) for task, path in first_files.items()}
+    parts = [
+        "<h1>Playing Tetris using reinforcement learning</h1>",
+        "<p>Each figure is the mean across seeds, then the worst and the best seed. The greedy "
+        "policy's value is exact where there is an optimum, and otherwise the mean of 2,000 fresh "
+        "games per seed. The optimum is the best possible expected return.</p>",
+        results(list(summaries.values())),
+        *(f"<p>Failed: {escape(failure)}</p>" for failure in failures),
+    ]
+    for task, summary in summaries.items():
+        settings = summary.params.game._asdict() | summary.params.agent_settings()
+        listed = ", ".join(f"{name}={value}" for name, value in settings.items())
+        others = [summaries[other] for other in COMPARED_WITH.get(task, []) if other in summaries]
+        parts += [
+            f"<h2>Task {escape(task)}: {TITLES.get(task, 'Other settings')}</h2>",
+            f"<p class=settings>{escape(listed)}</p>",
+            results([*others, summary]),
+            picture(plots.returns_figure({task: runs[task]}), f"Return per episode in task {task}"),
+            picture(plots.seeds_figure([summary], "Across seeds"), f"Task {task} across seeds"),
+        ]
+        if task == "1d":
+            parts.append(growth({name: runs[name] for name in ("1c", "1d") if name in runs}))
+    return (
+        '<!doctype html><html lang="en"><meta charset="utf-8"><title>Tetris report</title>'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        f"<style>{STYLE}</style>\n" + "\n".join(parts) + "</html>\n"
+    )

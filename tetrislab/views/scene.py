@@ -1,0 +1,60 @@
+"""What there is to see of a game at one moment, and the same as text."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tetrislab.game.rules import landing_row, to_columns
+from tetrislab.game.tiles import Shape
+
+FREE = -1
+PLAIN = 7  # the colour of a cell whose tile is not known
+
+
+@dataclass
+class Piece:
+    tile: int
+    shape: Shape
+    x: int
+    y: int
+
+    def cells(self, n_col: int) -> list[tuple[int, int]]:
+        """Its (row, column) pairs."""
+        return [
+            (self.y + row, (self.x + i) % n_col)
+            for i, (bottom, top) in enumerate(self.shape)
+            for row in range(bottom, top)
+        ]
+
+    def landed(self, cells: np.ndarray) -> "Piece":
+        """The same piece where it would come to rest on the course's board array."""
+        y = landing_row(to_columns(cells), np.array(self.shape, np.int64), self.x)
+        return Piece(self.tile, self.shape, self.x, y)
+
+
+@dataclass
+class Scene:
+    colours: np.ndarray  # [row, column]: FREE, PLAIN, or the tile that filled the cell
+    headroom: int  # rows above the board, for the tile in hand
+    numbers: dict[str, str]  # score and the like
+    piece: Piece | None = None
+    shadow: Piece | None = None
+    flashing: list[int] = field(default_factory=list)  # full rows, about to vanish
+    banner: list[str] = field(default_factory=list)  # a headline and its lines
+    note: list[str] = field(default_factory=list)
+    keys: dict[str, str] = field(default_factory=dict)
+    # Per orientation, its shape and the value of each column; and the (x, orientation) to mark.
+    values: list[tuple[Shape, list[float]]] = field(default_factory=list)
+    chosen: tuple[int, int] | None = None
+
+
+def as_text(scene: Scene) -> str:
+    n_row, n_col = scene.colours.shape
+    in_hand = scene.piece.cells(n_col) if scene.piece else []
+    lines = []
+    for row in reversed(range(n_row + scene.headroom)):
+        marks = ["." if c == FREE else "#" for c in scene.colours[row]] if row < n_row else " " * n_col
+        text = "".join("o" if (row, c) in in_hand else mark for c, mark in enumerate(marks))
+        lines.append(f"|{text}|" if row < n_row else f" {text} ")
+    numbers = "  ".join(f"{name}: {value}" for name, value in scene.numbers.items())
+    return "\n".join([*lines, f"+{'-' * n_col}+", numbers, *scene.banner]) + "\n"

@@ -1,0 +1,60 @@
+"""A board that also remembers what the window shows: colours, clears and the cost of each move."""
+
+import time
+from typing import Any
+
+import numpy as np
+
+from tetrislab.game.rules import to_columns
+from tetrislab.runs.build import ScoredBoard
+from tetrislab.views.scene import FREE, PLAIN, Piece
+
+
+class ShownBoard(ScoredBoard):
+    judge: Any = None  # the optimal agent, when a person plays a solvable game
+
+    def fn_restart(self) -> None:
+        self.colours = np.full(self.board.shape, FREE)
+        self.rows_cleared = 0
+        self.given_away = 0.0
+        self.fatal_piece: Piece | None = None
+        # The last clear: when it happened, the colours just before it, and the full rows.
+        self.clear: tuple[float, np.ndarray, list[int]] = -np.inf, self.colours, []
+        super().fn_restart()
+
+    def fn_new_tile(self) -> None:
+        super().fn_new_tile()
+        if self.fn_check_boundary():  # on a narrow board, slide it in rather than show it wrapped
+            tile = self.tiles[self.cur_tile_type]
+            any(self.fn_move(self.N_col - len(shape), o) == 0 for o, shape in enumerate(tile))
+
+    def piece(self) -> Piece:
+        shape = self.tiles[self.cur_tile_type][self.tile_orientation]
+        return Piece(self.cur_tile_type, shape, self.tile_x, self.N_row)
+
+    def values(self, agent: Any) -> dict[tuple[int, int], float]:
+        """What the agent thinks of each (x, orientation) for the tile in hand."""
+        tile = self.cur_tile_type
+        q = agent.action_values(to_columns(self.board)[None], np.array([tile]), agent.tiles_left())[0]
+        placements = agent.game.placements[tile, : agent.game.n_actions[tile]].tolist()
+        return {(x, o): float(q[action]) for action, (x, o, _) in enumerate(placements)}
+
+    def fn_drop(self) -> int:
+        if self.judge:
+            values = self.values(self.judge)
+            self.given_away += max(values.values()) - values[self.tile_x, self.tile_orientation]
+        landed = self.piece().landed(self.board)
+        reward = super().fn_drop()
+        cells = landed.cells(self.N_col)
+        if any(row >= self.N_row for row, _ in cells):
+            self.fatal_piece = landed
+            return reward
+        colours = self.colours.copy()
+        colours[tuple(np.transpose(cells))] = landed.tile
+        full = (colours != FREE).all(axis=1)
+        self.clear = time.monotonic() if full.any() else -np.inf, colours, [*np.flatnonzero(full)]
+        self.rows_cleared += int(full.sum())
+        kept = np.vstack([colours[~full], np.full_like(colours[full], FREE)])
+        # The board itself has the last word on which cells are filled.
+        self.colours = np.where(self.board > 0, np.where(kept == FREE, PLAIN, kept), FREE)
+        return reward
