@@ -30,7 +30,7 @@ def exploration_rate(epsilon: float, epsilon_scale: float, episode: int) -> floa
 
 @compilable
 def epsilon_greedy(q: np.ndarray, epsilon: float, rng: np.random.Generator) -> int:
-    """With probability epsilon any action, else one with the highest Q. Ties are broken at random."""
+    """With probability epsilon any action, else one with the highest Q, ties broken at random."""
     if rng.random() < epsilon:
         return int(rng.random() * len(q))
     best, ties = 0, 1
@@ -82,7 +82,9 @@ class TQAgent(Agent):
 
     def fn_read_state(self) -> None:
         """The state: each column's cells as the bits of a number, then the tile."""
-        self.state = np.concatenate((to_columns(self.gameboard.board), [self.gameboard.cur_tile_type]))
+        self.state = np.concatenate(
+            (to_columns(self.gameboard.board), [self.gameboard.cur_tile_type])
+        )
 
     def fn_select_action(self) -> None:
         epsilon = exploration_rate(self.epsilon, self.epsilon_scale, self.episode)
@@ -171,19 +173,20 @@ class TDQNAgent(Agent):
         if self.rng.random() < exploration_rate(self.epsilon, self.epsilon_scale, self.episode):
             self.action = int(self.rng.random() * n_actions)
         else:
-            self.action = int(self.q_network.predict(self.state)[:n_actions].argmax())
+            self.action = int(self.q_network.predict_one(self.state)[:n_actions].argmax())
         self.move(self.action)
 
     def fn_reinforce(self, batch: np.ndarray) -> None:
-        """One Adam step on (Q(s,a) - y)^2, with y = r + gamma * max Q_target(s',a'); y = r at the end."""
-        next_q = np.where(batch["next_valid"], batch["next_q_target"], -np.inf)
-        future = np.where(batch["done"], 0, next_q.max(axis=1))
+        """One Adam step on (Q(s,a) - y)^2.
+
+        y = r + gamma * max Q_target(s',a'), or y = r where the game ended.
+        """
+        future = batch["next_q_target"].max(axis=1, where=batch["next_valid"], initial=-np.inf)
+        future[batch["done"]] = 0
         td_target = batch["reward"] + self.gamma * future
 
         loss = self.q_network.squared_error(batch["state"], td_target, batch["action"])
-        self.optimizer.zero_grad()
-        loss.backward()
-        self.optimizer.step()
+        self.optimizer.minimize(loss)  # zero_grad, backward, step
 
     def fn_turn(self) -> None:
         if self.gameboard.gameover:
@@ -203,7 +206,9 @@ class TDQNAgent(Agent):
             self.exp_buffer.append(old_state, self.action, reward, self.state, next_valid, done)
             if len(self.exp_buffer) == self.replay_buffer_size:
                 self.fn_reinforce(
-                    self.exp_buffer.sample_with_targets(self.batch_size, self.rng, self.target_network)
+                    self.exp_buffer.sample_with_targets(
+                        self.batch_size, self.rng, self.target_network
+                    )
                 )
 
     def action_values(self, boards: np.ndarray, tiles: np.ndarray, tiles_left: int) -> np.ndarray:
@@ -224,7 +229,7 @@ class TAfterstateAgent(Agent):
 
     KIND, STRATEGY = "afterstate", "average_network"
     FROM_FILE = ("gamma", "hidden", "features", "lookahead")
-    MOVES_PER_STEP = 16  # of Adam
+    MOVES_PER_STEP = 10  # of Adam
 
     def __init__(
         self,
@@ -232,13 +237,13 @@ class TAfterstateAgent(Agent):
         epsilon: float,
         episode_count: int,
         *,
-        replay_buffer_size: int = 16_000,
+        replay_buffer_size: int = 50_000,
         batch_size: int = 256,
         alpha_scale: float = 0,
         epsilon_scale: float = 0,
         temperature: float = 1.0,
         gamma: float = 1.0,
-        hidden: int = 128,
+        hidden: int = 192,
         features: int = 1,
         mirror: int = 1,
         lookahead: int = 0,
@@ -261,16 +266,16 @@ class TAfterstateAgent(Agent):
         self.device = device
 
     def fn_init(self, gameboard: Any) -> None:
-        from tetrislab.learning.networks import Adam, Network
+        from tetrislab.learning.networks import Adam, ResidualNetwork
 
         super().fn_init(gameboard)
         n_inputs = self.encode(to_columns(gameboard.board)[None]).shape[1]
-        sizes = [n_inputs, self.hidden, self.hidden // 2, self.hidden // 2, HORIZON]
+        sizes = [n_inputs, self.hidden, *[self.hidden // 2] * 3, HORIZON]
         # A running average of the trained weights. It is steadier, so it plays and gives targets.
-        self.average_network = Network(sizes, self.rng, self.device)
+        self.average_network = ResidualNetwork(sizes, self.rng, self.device)
         if self.learning:
             self.value_network = copy.deepcopy(self.average_network)
-            self.optimizer = Adam(self.value_network, lr=self.alpha)
+            self.optimizer = Adam(self.value_network, lr=self.alpha, weight_decay=0.05)
             self.exp_buffer = ReplayBuffer(
                 self.replay_buffer_size,
                 board=(np.int64, gameboard.N_col),
@@ -299,7 +304,9 @@ class TAfterstateAgent(Agent):
         if self.learning:
             self.all_q = self.q_values_of_all_tiles(self.state)  # fn_turn learns from these too
             q = self.all_q[tile, :, min(tiles_left, HORIZON) - 1]
-            q = q + self.temperature * self.rng.gumbel(size=len(q))  # its argmax is a softmax draw
+            # The argmax of Q plus Gumbel noise is a draw from the softmax of Q.
+            temperature = self.temperature * (1 + max(0, q.max()) / 100)
+            q = q + temperature * self.rng.gumbel(size=len(q))
         else:
             q = self.action_values(self.state[None], np.array([tile]), tiles_left)[0]
         if self.rng.random() < exploration_rate(self.epsilon, self.epsilon_scale, self.episode):
@@ -317,9 +324,7 @@ class TAfterstateAgent(Agent):
         self.optimizer.param_groups[0]["lr"] = self.alpha * decay
 
         loss = self.value_network.squared_error(self.encode(boards), batch["td_target"] / POINTS)
-        self.optimizer.zero_grad()
-        loss.backward()
-        self.optimizer.step()
+        self.optimizer.minimize(loss)  # zero_grad, backward, step
         self.average_network.move_toward(self.value_network, 0.02)
 
     def fn_turn(self) -> None:
@@ -335,7 +340,9 @@ class TAfterstateAgent(Agent):
             td_target = self.all_q.max(axis=1).mean(axis=0)
             self.exp_buffer.append(old_state, td_target)
             if self.exp_buffer.added % self.MOVES_PER_STEP == 0:
-                self.fn_reinforce(self.exp_buffer.sample(self.batch_size, self.rng))
+                # Stored targets go out of date, fastest early on: use the latest twelfth of them.
+                latest = max(3000, self.exp_buffer.added // 12)
+                self.fn_reinforce(self.exp_buffer.sample(self.batch_size, self.rng, latest))
 
     def action_values(self, boards: np.ndarray, tiles: np.ndarray, tiles_left: int) -> np.ndarray:
         k = min(tiles_left, HORIZON) - 1

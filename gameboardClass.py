@@ -91,7 +91,7 @@ class TGameBoard:
         return 1
 
     def fn_drop(self) -> int:
-        """Drop the tile in hand and return the reward: 10^(N-1) for N full rows, -100 for a loss."""
+        """Drop the tile and return the reward: 10^(N-1) for N full rows, -100 for a loss."""
         shape = self.tiles[self.cur_tile_type][self.tile_orientation]
         # The rules need an array. Anyone may change `tiles`, so a kept one is checked before use.
         kept = self._shapes.get(id(shape))

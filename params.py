@@ -7,9 +7,12 @@ from typing import Any
 from tetrislab.errors import InputError, unknown
 from tetrislab.game.tiles import GameSettings
 
-AGENT_CLASSES = {"table": "TQAgent", "dqn": "TDQNAgent", "afterstate": "TAfterstateAgent"}
+AGENT_CLASSES = {"table": "TQAgent", "dqn": "TDQNAgent"}
+# Our solution to 2b, which the handout leaves out.
+AGENT_CLASSES["afterstate"] = "TAfterstateAgent"
+# End of our solution.
 LEARNERS = tuple(AGENT_CLASSES)
-NETWORKS = ("dqn", "afterstate")
+NETWORKS = LEARNERS[1:]
 
 
 def setting(
@@ -29,7 +32,7 @@ class Params:
     tile_size: int = setting(2, "1: a single cell, 2: four small tiles, 4: the tetrominoes")
     max_tile_count: int = setting(50, "tiles in a game")
     stochastic_prob: float = setting(1.0, "chance that a tile is random, not from the sequence")
-    agent: str = setting("table", "table, dqn or afterstate; brings that agent's usual settings")
+    agent: str = setting("table", f"{', '.join(LEARNERS)}; brings that agent's usual settings")
     seed: int | None = setting(None, "fixes the result; drawn at random if not set", (0, 2**32 - 1))
 
     episode_count: int = setting(1000, "games to train for", (1, 50_000_000), LEARNERS)
@@ -45,16 +48,23 @@ class Params:
     sync_target_episode_count: int = setting(
         100, "episodes between copies to the target network", (1, 1e12), ("dqn",)
     )
+    # Our solution to 2b, which the handout leaves out.
     alpha_scale: float = setting(
-        0, "alpha falls to 2% of itself over this many episodes; 0: no decay", (0, 1e12), ("afterstate",)
+        0,
+        "alpha falls to 2% of itself over this many episodes; 0: no decay",
+        (0, 1e12),
+        ("afterstate",),
     )
-    temperature: float = setting(1.0, "softmax exploration, in points", (0, 1e6), ("afterstate",))
-    hidden: int = setting(256, "width of the first hidden layer", (2, 2048), ("afterstate",))
+    temperature: float = setting(
+        1.0, "softmax exploration, in points plus % of Q", (0, 1e6), ("afterstate",)
+    )
+    hidden: int = setting(192, "width of the first hidden layer", (2, 2048), ("afterstate",))
     features: int = setting(1, "1: heights, holes and more; 0: cells only", (0, 1), ("afterstate",))
     mirror: int = setting(1, "1: also learn from mirrored boards", (0, 1), ("afterstate",))
     lookahead: int = setting(
         0, "best moves that a saved strategy tries against each next tile", (0, 64), ("afterstate",)
     )
+    # End of our solution.
 
     @property
     def game(self) -> GameSettings:
@@ -68,11 +78,9 @@ class Params:
 
     def using(self, agent: str) -> "Params":
         """The same game for another agent, with that agent's usual settings for such tiles."""
-        presets = [preset for preset in (*PRESETS.values(), SMALL_AFTERSTATE) if preset.agent == agent]
-        if agent == self.agent or not presets:
+        if agent == self.agent or agent not in USUAL:
             return replace(self, agent=agent)
-        nearest = max(reversed(presets), key=lambda p: (p.tile_size == 4) == (self.tile_size == 4))
-        return replace(self, agent=agent, **nearest.agent_settings())
+        return replace(self, agent=agent, **USUAL[agent][self.tile_size == 4].agent_settings())
 
     def check(self) -> None:
         """Raise InputError unless every setting can be used."""
@@ -110,23 +118,25 @@ PARAM_TASK1b = Params("1b", stochastic_prob=0, epsilon=0.001, episode_count=10_0
 PARAM_TASK1c = Params("1c", stochastic_prob=1, epsilon=0.001, episode_count=200_000)
 PARAM_TASK1d = replace(PARAM_TASK1c, task="1d", N_row=8, N_col=8, tile_size=4)
 PARAM_TASK2a = Params("2a", agent="dqn", alpha=0.001, epsilon_scale=5_000, episode_count=10_000)
+# What the course suggests for 2b.
+PARAM_TASK2b = replace(PARAM_TASK2a, task="2b", N_row=8, N_col=8, tile_size=4, epsilon_scale=50_000)
+# The settings that `agent=` brings, for small tiles and for tetrominoes.
+USUAL = {"table": (PARAM_TASK1c, PARAM_TASK1d), "dqn": (PARAM_TASK2a, PARAM_TASK2b)}
+
+# Our solution to 2b, which the handout leaves out.
 PARAM_TASK2b = replace(
-    PARAM_TASK1d,
-    task="2b",
+    PARAM_TASK2b,
     agent="afterstate",
-    alpha=0.002,
-    alpha_scale=25_000,
+    episode_count=15_000,
+    alpha=0.003,
+    alpha_scale=15_000,
     epsilon=0,
-    replay_buffer_size=16_000,
+    epsilon_scale=0,
+    replay_buffer_size=50_000,
     batch_size=256,
-    episode_count=25_000,
 )
-# What the course suggests for 2b, and what `param_set=2b agent=dqn` runs.
-PARAM_TASK2b_DQN = replace(
-    PARAM_TASK2a, task="2b_dqn", N_row=8, N_col=8, tile_size=4, epsilon_scale=50_000
-)
-# What `agent=afterstate` brings to a game with small tiles.
-SMALL_AFTERSTATE = replace(PARAM_TASK2b, tile_size=2, alpha_scale=3_000, episode_count=3_000)
+USUAL["afterstate"] = replace(PARAM_TASK2b, episode_count=3_000, alpha_scale=3_000), PARAM_TASK2b
+# End of our solution.
 
 PRESETS = {
     name.removeprefix("PARAM_TASK"): preset
@@ -141,4 +151,6 @@ def preset_named(name: str) -> Params:
     for key, preset in PRESETS.items():
         if key.lower() == short:
             return preset
-    raise unknown("task", name, [f"PARAM_TASK{k}" if "param" in name.lower() else k for k in PRESETS])
+    raise unknown(
+        "task", name, [f"PARAM_TASK{k}" if "param" in name.lower() else k for k in PRESETS]
+    )

@@ -36,7 +36,11 @@ def game_loop(gameboard: Any, window: Any) -> None:
 
 
 def main() -> int:
-    settings = {"human_player": human_player, "param_set": param_set, "strategy_file": strategy_file}
+    settings = {
+        "human_player": human_player,
+        "param_set": param_set,
+        "strategy_file": strategy_file,
+    }
     return cli.main(sys.argv[1:], settings, game_loop)
 
 

@@ -35,6 +35,9 @@ class Agent:
     def fn_read_state(self) -> None:
         raise NotImplementedError
 
+    def fn_select_action(self) -> None:
+        raise NotImplementedError
+
     def action_values(self, boards: np.ndarray, tiles: np.ndarray, tiles_left: int) -> np.ndarray:
         """[i, action]: Q for `tiles[i]` on `boards[i]`; minus infinity for no such placement.
 

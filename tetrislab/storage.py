@@ -11,8 +11,8 @@ import h5py
 import numpy as np
 
 from params import Params
-from tetrislab.errors import InputError
 from tetrislab.disk import write_atomically
+from tetrislab.errors import InputError
 
 FORMAT_VERSION = 1
 
@@ -94,7 +94,9 @@ def decode(file: h5py.File, groups: tuple[str, ...]) -> Run:
         raise InputError("an HDF5 file, but not a run saved by this program")
     version = int(file.attrs["format_version"])
     if version > FORMAT_VERSION:
-        raise InputError(f"saved in format version {version} by a newer release: upgrade to read it")
+        raise InputError(
+            f"saved in format version {version} by a newer release: upgrade to read it"
+        )
     if version < 1:
         raise ValueError(f"format version {version}")
     params = Params(**json.loads(file.attrs["settings"]))

@@ -33,7 +33,9 @@ def run_groups(
     from tetrislab.runs.summary import summarize
 
     runs = list(dict.fromkeys(params for group in groups.values() for params in group))
-    options = {k: v for k, v in request.options.items() if k in ("agent_file", "workers", "scheduler")}
+    options = {
+        k: v for k, v in request.options.items() if k in ("agent_file", "workers", "scheduler")
+    }
     try:
         paths, errors, trained = sweep.sweep(runs, folder, **options)
     except KeyboardInterrupt:
@@ -43,7 +45,9 @@ def run_groups(
     files = {label: found for label, found in files.items() if found}
     summaries = {label: summarize(label, found) for label, found in files.items()}
     data = {
-        "results": [s.figures() | {"files": [*map(str, files[s.label])]} for s in summaries.values()],
+        "results": [
+            s.figures() | {"files": [*map(str, files[s.label])]} for s in summaries.values()
+        ],
         "trained": trained - len(errors),
         "reused": len(runs) - trained,
         "failed": [
@@ -95,7 +99,9 @@ def report(request: Request) -> Result:
     for point in request.points():
         params = request.params(point)
         is_quick = params.agent == "table" and params.tile_size < 4
-        groups[params.task] = with_seeds(params, request.options.get("seeds", 10 if is_quick else 3))
+        groups[params.task] = with_seeds(
+            params, request.options.get("seeds", 10 if is_quick else 3)
+        )
     path = output_file(request.options.get("output", Path("report.html")), (".html", ".htm"))
     summaries, files, data = run_groups(groups, STORE, request)
 

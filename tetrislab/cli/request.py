@@ -74,7 +74,9 @@ def value_of(name: str, text: str) -> Any:
         wanted = "1 or 0" if is_switch else "a number"
         raise InputError(f"{name}={text}: this must be {wanted}") from None
     if not math.isfinite(number) or (kind is int and number != int(number)):
-        raise InputError(f"{name}={text}: this must be a {'whole' if kind is int else 'finite'} number")
+        raise InputError(
+            f"{name}={text}: this must be a {'whole' if kind is int else 'finite'} number"
+        )
     limits = OPTIONS[name].limits if name in OPTIONS else None
     if limits and not limits[0] <= number <= limits[1]:
         raise InputError(f"{name}={text} is out of range: use {limits[0]} to {limits[1]:,.10g}")
@@ -129,11 +131,15 @@ def parse(arguments: list[str], preset: Params) -> Request:
     if command.words and not words:
         raise InputError(f"{request.command} needs {command.words}")
     if extra := ([] if command.words.endswith("...") else words[bool(command.words) :]):
-        raise InputError(f"unexpected {extra[0]!r}: a setting is name=value; quote a path with spaces")
+        raise InputError(
+            f"unexpected {extra[0]!r}: a setting is name=value; quote a path with spaces"
+        )
 
     for name, text in pairs:
         if name not in command.names:
-            raise InputError(f"{name} has no effect on {request.command}: see {request.command} --help")
+            raise InputError(
+                f"{name} has no effect on {request.command}: see {request.command} --help"
+            )
         if name == "strategy_file" and not text.strip():  # turns off the one in tetris.py
             request.options[name] = None
         elif name in SETTINGS or name == "param_set":

@@ -19,7 +19,7 @@ class Result(NamedTuple):
 
 
 def new_name(stem: str, suffix: str) -> Path:
-    """A name under runs/ that nothing else has: the process number tells simultaneous runs apart."""
+    """A free name under runs/: the process number tells simultaneous runs apart."""
     name = f"{stem}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
     while os.path.exists(path := Path("runs", name + suffix)):
         name += "_"
@@ -31,7 +31,9 @@ def output_file(path: Path, suffixes: tuple[str, ...]) -> Path:
     if path.suffix.lower() not in suffixes:
         raise InputError(f"output={path} must end in {' or '.join(suffixes)}")
     if suffixes == RUNS and os.path.exists(path):
-        raise InputError(f"{path} already exists: choose another output, or go on with resume={path}")
+        raise InputError(
+            f"{path} already exists: choose another output, or go on with resume={path}"
+        )
     check_writable(path.parent)
     return path
 

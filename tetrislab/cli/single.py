@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from params import Params
 from tetrislab.cli.request import Request
 from tetrislab.cli.result import IMAGES, RUNS, Result, new_name, output_file
-from tetrislab.cli.usage import PLAYING, program, quoted
+from tetrislab.cli.usage import GAME, PLAYING, program, quoted
 from tetrislab.errors import InputError
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ def train(request: Request) -> Result:
     if params.seed is None:
         params = replace(params, seed=secrets.randbelow(2**31))
     for name in request.changes:
-        if name not in (*PLAYING[:-3], "task", *params.agent_settings()):
+        if name not in (*GAME, "param_set", "task", "agent", "seed", *params.agent_settings()):
             print(f"Note: agent={params.agent} does not use {name}.", file=sys.stderr)
     path = request.options.get("output") or source or new_name(params.task, ".h5")
     if path != source:
@@ -80,7 +80,11 @@ def resumed(path: Path, request: Request) -> tuple["Run", Params]:
         raise InputError(f"{path} cannot be resumed: it holds no training state")
     for name, value in request.changes.items():
         same = request.params().task == run.params.task if name == "param_set" else False
-        if name not in ("episode_count", "device") and not same and getattr(run.params, name, None) != value:
+        if (
+            name not in ("episode_count", "device")
+            and not same
+            and getattr(run.params, name, None) != value
+        ):
             raise InputError(f"{name} cannot change on resume: only episode_count and device can")
     changes = {k: v for k, v in request.changes.items() if k != "param_set"}
     params = replace(run.params, **changes)
@@ -121,7 +125,7 @@ def strategy(path: Path, request: Request) -> tuple[Path, Params]:
     for name in ("N_row", "N_col", "tile_size", "agent"):
         if changes.get(name, value := getattr(saved, name)) != value:
             raise InputError(f"{path} is for {name}={value}, not {name}={changes[name]}")
-    params = replace(saved, **({"seed": None, "device": "cpu"} | changes))
+    params = replace(replace(saved, seed=None, device="cpu"), **changes)
     params.check()
     return path, params
 
@@ -145,7 +149,9 @@ def open_window(request: Request, game_loop: Callable) -> Result:
             board = build.load_player(path, params, agent_file, ShownBoard)
         else:
             random.seed(params.seed)
-            board = build.make_board(params, build.agent_class("THumanAgent", agent_file)(), ShownBoard)
+            board = build.make_board(
+                params, build.agent_class("THumanAgent", agent_file)(), ShownBoard
+            )
         window.show(board)
         game_loop(board, window)
     finally:
@@ -173,7 +179,9 @@ def evaluate(request: Request) -> Result:
 
 def solve(request: Request) -> Result:
     params = request.params()
-    path = output_file(request.options.get("output") or new_name(f"{params.task}-optimal", ".h5"), RUNS)
+    path = output_file(
+        request.options.get("output") or new_name(f"{params.task}-optimal", ".h5"), RUNS
+    )
 
     from tetrislab.planning import solver
     from tetrislab.storage import write_run

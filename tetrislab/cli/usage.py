@@ -39,7 +39,9 @@ COMMANDS = {
         ("output", "workers", "full", "time_limit", "memory_limit", "file_limit"),
     ),
     "handout": Command("DIR", "make the student's package and the Gradescope autograder", ()),
-    "lecture": Command("NAME", "run swimmer, cheese, zermelo, model or tetris_model", ("output", "seed")),
+    "lecture": Command(
+        "NAME", "run swimmer, cheese, zermelo, model or tetris_model", ("output", "seed")
+    ),
 }
 # The student's package has none of the code that these need.
 if not (Path(__file__).parents[1] / "course" / "handout.py").exists():
@@ -84,7 +86,9 @@ def quoted(word: object) -> str:
     import shlex
     import subprocess
 
-    return subprocess.list2cmdline([str(word)]) if sys.platform == "win32" else shlex.quote(str(word))
+    return (
+        subprocess.list2cmdline([str(word)]) if sys.platform == "win32" else shlex.quote(str(word))
+    )
 
 
 def help_text(command: str | None) -> str:

@@ -18,8 +18,11 @@ from platformdirs import user_cache_dir
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "forceinline": True}
+
 # Left alone, Numba writes beside the source, which may be an installed package.
-numba.config.CACHE_DIR = numba.config.CACHE_DIR or user_cache_dir("tetrislab")
+config: Any = numba.config
+config.CACHE_DIR = config.CACHE_DIR or user_cache_dir("tetrislab")
 
 
 def digest(files: Iterable[Path]) -> str:
@@ -35,15 +38,19 @@ def library_digest() -> str:
     return digest(sorted([*package.glob("game/*.py"), *package.glob("learning/*.py")]))
 
 
-def compiled(function: Function, version: str = "") -> Function:
-    """Compile on first use. `version` covers what it calls from beyond game/ and learning/."""
+def compiled(function: Function, version: str = "", allocates: bool = True) -> Function:
+    """Compile on first use. `version` covers what it calls from beyond game/ and learning/.
+
+    A function that `allocates` no arrays is spared Numba's reference counting, which is slow.
+    """
     function.__qualname__ += f"_{library_digest()}{version}"
-    return cast(Function, numba.njit(cache=True, error_model="numpy", forceinline=True)(function))
+    options: dict[str, Any] = OPTIONS | {"cache": True, "_nrt": allocates}
+    return cast(Function, numba.njit(**options)(function))
 
 
 def compilable(function: Function) -> Function:
     """Leave a function as plain Python, and let compiled code call it too."""
-    return cast(Function, register_jitable(error_model="numpy", forceinline=True)(function))
+    return cast(Function, register_jitable(**OPTIONS)(function))
 
 
 class CompileNotice(event.Listener):

@@ -43,7 +43,7 @@ def leading_zeros(_: Any, value: Any) -> Any:
 @compilable
 def height(column: int) -> int:
     """The number of rows up to and including the column's top cell."""
-    return 64 - leading_zeros(column)
+    return 64 - leading_zeros(column)  # type: ignore[call-arg]
 
 
 @compiled

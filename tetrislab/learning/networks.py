@@ -1,53 +1,103 @@
-"""The neural network and its optimizer. Only agents that need torch import this file."""
+"""The neural network and its optimizer. Only agents that need torch import this file.
 
+On networks this small, torch's Python wrappers cost more than the arithmetic. Where this file calls
+what lies under a wrapper, a comment names the wrapper, and a test compares the two.
+"""
+
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import torch
 from torch import nn
+from torch.optim.optimizer import _global_optimizer_post_hooks, _global_optimizer_pre_hooks
 
 from tetrislab.errors import InputError
 
 
+class Layer(nn.Module):
+    """nn.Linear with its weights stored as (inputs, outputs), which spares autograd a transpose."""
+
+    def __init__(self, n_inputs: int, n_outputs: int, rng: np.random.Generator) -> None:
+        super().__init__()
+        bound = n_inputs**-0.5  # as in nn.Linear
+        self.weight, self.bias = (
+            nn.Parameter(torch.tensor(rng.uniform(-bound, bound, shape), dtype=torch.float32))
+            for shape in [(n_inputs, n_outputs), n_outputs]
+        )
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        own: Any = self._parameters  # self.weight, self.bias
+        return torch.addmm(own["bias"], x, own["weight"])
+
+
 class Network(nn.Module):
-    """Fully connected layers of the given sizes, with a ReLU after each hidden one."""
+    """Fully connected layers of the given sizes, with a ReLU after each hidden one.
+
+    Its inputs and targets are NumPy arrays with one row per example.
+    """
 
     def __init__(self, sizes: list[int], rng: np.random.Generator, device: str = "cpu") -> None:
         super().__init__()
         if device == "cuda" and not torch.cuda.is_available():
             raise InputError("device=cuda, but torch finds no GPU here: use device=cpu")
-        with torch.random.fork_rng(devices=[]):  # the agent's seed decides the first weights
-            torch.default_generator.manual_seed(int(rng.integers(2**63)))
-            self.layers = nn.ModuleList(nn.Linear(*pair) for pair in pairwise(sizes))
-        self.device = torch.device(device)
-        self.to(self.device)
+        self.stack = [Layer(*pair, rng) for pair in pairwise(sizes)]
+        self.layers = nn.ModuleList(self.stack)  # how torch finds them; the list is quicker to walk
+        self.device = device
+        self.to(device)
+
+    @cached_property
+    def views(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Each layer's weight and bias as arrays that share their memory; none on a GPU."""
+        layers = self.stack if self.device == "cpu" else []
+        return [(layer.weight.detach().numpy(), layer.bias.detach().numpy()) for layer in layers]
+
+    @cached_property
+    def views_agree(self) -> bool:
+        """Whether `by_views` does what `forward` does, which an edit to either would end."""
+        probe = np.cos(np.arange(len(self.stack[0].weight), dtype=np.float32))
+        return bool(self.views) and np.allclose(
+            self.by_views(probe), self.predict(probe[None]), 1e-3, 1e-4
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy must view its own weights."""
+        return {name: value for name, value in super().__getstate__().items() if name != "views"}
 
     def tensor(self, array: np.ndarray) -> torch.Tensor:
-        """An array as a tensor on this network's device."""
         tensor = torch.from_numpy(array)
-        return tensor if self.device.type == "cpu" else tensor.to(self.device)
+        return tensor if self.device == "cpu" else tensor.to(self.device)
 
     def forward(self, inputs: np.ndarray) -> torch.Tensor:
-        *hidden, output = self.layers
         x = self.tensor(inputs)
-        for layer in hidden:
+        for layer in self.stack[:-1]:
             x = layer(x).relu_()
-        return output(x)
+        return self.stack[-1](x)
 
     def predict(self, inputs: np.ndarray) -> np.ndarray:
         """The outputs as an array, with no gradient."""
         with torch.inference_mode():
             return self.forward(inputs).cpu().numpy()
 
+    def predict_one(self, x: np.ndarray) -> np.ndarray:
+        """`predict` for one example, which NumPy does faster."""
+        return self.by_views(x) if self.views_agree else self.predict(x[None])[0]
+
+    def by_views(self, x: np.ndarray) -> np.ndarray:
+        for weight, bias in self.views[:-1]:
+            x = np.maximum(x.dot(weight) + bias, 0)
+        weight, bias = self.views[-1]
+        return x.dot(weight) + bias
+
     def squared_error(
         self, inputs: np.ndarray, targets: np.ndarray, actions: np.ndarray | None = None
     ) -> torch.Tensor:
         """The mean squared error of every output or, given `actions`, of one output per row."""
-        outputs = self(inputs)
+        outputs = self.forward(inputs)
         if actions is not None:
-            outputs = outputs.take(self.tensor(actions + np.arange(0, outputs.numel(), outputs.shape[1])))
-        return nn.functional.mse_loss(outputs, self.tensor(targets))
+            outputs, targets = outputs.gather(1, self.tensor(actions[:, None])), targets[:, None]
+        return torch._C._nn.mse_loss(outputs, self.tensor(targets), 1)  # nn.functional.mse_loss
 
     def move_toward(self, other: "Network", share: float) -> None:
         """Move each weight that share of the way to the other network's."""
@@ -57,8 +107,7 @@ class Network(nn.Module):
 
     def signature(self) -> np.ndarray:
         """The output biases. Every training step moves them, so they tell versions apart."""
-        *_, output = self.layers
-        return output.get_parameter("bias").numpy(force=True)
+        return self.views[-1][1] if self.views else self.stack[-1].bias.numpy(force=True)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         return {name: value.numpy(force=True) for name, value in self.state_dict().items()}
@@ -67,42 +116,57 @@ class Network(nn.Module):
         self.load_state_dict({name: torch.from_numpy(value) for name, value in arrays.items()})
 
 
-class Adam(torch.optim.Optimizer):
-    """torch's fused Adam kernel with its default constants.
+class ResidualNetwork(Network):
+    """With SiLU for ReLU, and a layer that keeps its width adds to its input."""
 
-    `torch.optim.Adam(fused=True)` takes the same steps, but on networks this small its Python
-    wrapper costs several times more than the kernel.
-    """
+    def forward(self, inputs: np.ndarray) -> torch.Tensor:
+        x = nn.functional.silu(self.stack[0](self.tensor(inputs)))
+        for layer in self.stack[1:-1]:
+            y = nn.functional.silu(layer(x))
+            x = x + y if x.shape == y.shape else y
+        return self.stack[-1](x)
 
-    def __init__(self, network: Network, lr: float) -> None:
+
+class Adam:
+    """torch.optim.AdamW(fused=True), which without weight decay is Adam. It obeys the same hooks."""
+
+    def __init__(self, network: Network, lr: float, weight_decay: float = 0.0) -> None:
         self.weights: list[Any] = list(network.parameters())
-        super().__init__(self.weights, {"lr": lr})
+        self.param_groups: list[dict[str, Any]] = [{"params": self.weights, "lr": lr}]
+        self.weight_decay = weight_decay
+        self.data = [weight.detach() for weight in self.weights]
         self.mean = [torch.zeros_like(weight) for weight in self.weights]
         self.square = [torch.zeros_like(weight) for weight in self.weights]
         self.steps = torch.zeros((), device=network.device)
+        self.one = torch.ones((), device=network.device)
 
-    def zero_grad(self, set_to_none: bool = True) -> None:
+    def minimize(self, loss: torch.Tensor) -> None:
+        """The usual three lines: zero_grad(), loss.backward(), step()."""
         for weight in self.weights:
             weight.grad = None
-
-    def step(self, closure: Any = None) -> Any:
-        self.steps += 1
-        with torch.no_grad():
-            torch._fused_adam_(
-                self.weights,
-                [weight.grad for weight in self.weights],
-                self.mean,
-                self.square,
-                [],
-                [self.steps] * len(self.weights),
-                lr=self.param_groups[0]["lr"],
-                beta1=0.9,
-                beta2=0.999,
-                eps=1e-8,
-                weight_decay=0.0,
-                amsgrad=False,
-                maximize=False,
-            )
+        torch.autograd.Variable._execution_engine.run_backward(
+            (loss,), (self.one,), False, False, (), allow_unreachable=True, accumulate_grad=True
+        )
+        for hook in _global_optimizer_pre_hooks.values():
+            hook(self, (), {})
+        self.steps.add_(self.one)
+        torch._fused_adamw_(
+            self.data,
+            [weight.grad for weight in self.weights],
+            self.mean,
+            self.square,
+            [],
+            [self.steps] * len(self.weights),
+            lr=self.param_groups[0]["lr"],
+            beta1=0.9,
+            beta2=0.999,
+            eps=1e-8,
+            weight_decay=self.weight_decay,
+            amsgrad=False,
+            maximize=False,
+        )
+        for hook in _global_optimizer_post_hooks.values():
+            hook(self, (), {})
 
     def tensors(self) -> dict[str, torch.Tensor]:
         return {

@@ -25,12 +25,10 @@ class ReplayBuffer:
         self.records[self.added % len(self.records)] = record
         self.added += 1
 
-    def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        return (rng.random(count) * len(self)).astype(np.intp)
-
-    def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """`count` records, drawn with replacement: `batch["reward"]` is an array, and so on."""
-        return self.records.take(self.draw(count, rng))
+    def sample(self, count: int, rng: np.random.Generator, latest: int) -> np.ndarray:
+        """`count` of the `latest` records, drawn with replacement: `batch["board"]` is an array."""
+        ages = rng.integers(min(latest, len(self)), size=count)
+        return self.records.take((self.added - 1 - ages) % len(self.records))
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         return {"records": self.records[: len(self)], "added": np.array(self.added)}
@@ -65,16 +63,16 @@ class TransitionBuffer(ReplayBuffer):
     def sample_with_targets(
         self, count: int, rng: np.random.Generator, target_network: Network
     ) -> np.ndarray:
-        """`sample`, with `next_q_target` holding what `target_network` says now."""
+        """`count` of all the records, with `next_q_target` holding what `target_network` says now."""
         signature = target_network.signature()
         if signature.tobytes() != self.target_signature.tobytes():
             self.target_signature = signature.copy()
             self.stale[:] = True
-        drawn = self.draw(count, rng)
-        if self.stale.take(drawn).any():
-            # A call costs little more for many rows than for one, so do some others now too.
-            first = self.stale.argmax()
-            rows = np.append(drawn, first + np.flatnonzero(self.stale[first : first + 512]))
+        drawn = (rng.random(count) * len(self)).astype(np.intp)
+        if len(due := drawn[self.stale.take(drawn)]):
+            # A call costs little more for many rows than for one, so do the neighbours too.
+            first = max(0, due[0] - 512)
+            rows = np.append(due, first + np.flatnonzero(self.stale[first : first + 1024]))
             next_states = self.records["next_state"][rows]
             self.records["next_q_target"][rows] = target_network.predict(next_states)
             self.stale[rows] = False

@@ -64,5 +64,8 @@ def explore(settings: GameSettings) -> Graph:
             done += len(batch)
     shape = len(boards), game.n_tiles, game.max_actions
     return Graph(
-        game, boards, np.concatenate(following).reshape(shape), np.concatenate(rewards).reshape(shape)
+        game,
+        boards,
+        np.concatenate(following).reshape(shape),
+        np.concatenate(rewards).reshape(shape),
     )

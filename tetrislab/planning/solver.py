@@ -1,6 +1,8 @@
 """The best possible play, by backward induction.
 
-With k tiles left:  V_k(board) = sum over tiles of p(tile) * max over placements of (r + V_k-1(next))
+With k tiles left:
+
+    V_k(board) = sum over tiles of p(tile) * max over placements of (r + V_k-1(next))
 """
 
 from collections.abc import Iterator

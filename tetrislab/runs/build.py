@@ -102,7 +102,9 @@ def make_agent(params: Params, agent_file: Path | None = None) -> Any:
     return agent
 
 
-def load_agent(path: str | Path, params: Params | None = None, agent_file: Path | None = None) -> Any:
+def load_agent(
+    path: str | Path, params: Params | None = None, agent_file: Path | None = None
+) -> Any:
     """The greedy agent in one of our files. `params` stands in for the file's own settings."""
     run = read_run(path)
     if not run.group("strategy"):
@@ -114,7 +116,7 @@ def load_agent(path: str | Path, params: Params | None = None, agent_file: Path 
     agent = make_agent(params, agent_file)
     if not isinstance(agent, Agent):
         raise InputError(f"{path} was not saved by the agents in {agent_file or 'agentClass.py'}")
-    agent.load_strategy(path, replace(run, params=replace(run.params, lookahead=params.lookahead)))
+    agent.load_strategy(path, replace(run, params=replace(params, **run.params.game._asdict())))
     return agent
 
 

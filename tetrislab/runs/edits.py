@@ -18,8 +18,8 @@ from tetrislab.agent import Agent
 BOARD_FINGERPRINT = "bbcc2f3c500a"
 CHOICE_FINGERPRINTS = {
     "table": "55aa2fef07f3",
-    "dqn": "568a3e191163",
-    "afterstate": "801af95f6eb6",
+    "dqn": "daf343e9810f",
+    "afterstate": "8a925890054f",
     "optimal": "d68439484aa7",
 }
 
@@ -53,7 +53,9 @@ def choice_fingerprint(agent: Agent) -> str:
     """Of all that turns a board into a move."""
     functions = [agent.fn_read_state, agent.fn_select_action, agent.action_values, agent.move]
     names = getattr(agent.fn_select_action, "__globals__", {})
-    helpers = [names["epsilon_greedy"]] if agent.KIND == "table" and "epsilon_greedy" in names else []
+    helpers = (
+        [names["epsilon_greedy"]] if agent.KIND == "table" and "epsilon_greedy" in names else []
+    )
     return fingerprint([*functions, *helpers])
 
 

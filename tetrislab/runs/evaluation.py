@@ -30,7 +30,9 @@ def exact_results(agent: Any, params: Params) -> dict[str, float]:
     return {"optimal_return": optimum, "exact_return": value}
 
 
-def play_in_step(agent: Agent, games: int, rng: np.random.Generator, outcomes: Counter) -> np.ndarray:
+def play_in_step(
+    agent: Agent, games: int, rng: np.random.Generator, outcomes: Counter
+) -> np.ndarray:
     """The returns of games played side by side. `outcomes` counts each result of a drop."""
     game = agent.game
     returns = np.zeros(games)
@@ -50,7 +52,9 @@ def play_in_step(agent: Agent, games: int, rng: np.random.Generator, outcomes: C
     return returns
 
 
-def play_by_methods(board: Any, games: int, rng: np.random.Generator, outcomes: Counter) -> np.ndarray:
+def play_by_methods(
+    board: Any, games: int, rng: np.random.Generator, outcomes: Counter
+) -> np.ndarray:
     """The same through `fn_select_action`, for any agent."""
     board.tile_rng = rng
     cleared_by_reward = {reward_for(cleared): cleared for cleared in range(LOST, 5)}

@@ -21,7 +21,9 @@ from tetrislab.learning.qtable import QTable, store
 from tetrislab.runs import edits
 
 FUNCTIONS = {name: f for name, f in vars(agentClass).items() if isinstance(f, FunctionType)}
-METHODS_FINGERPRINT = "21684efa3c3b"  # of the methods that `episode_loop` mirrors; see tests/test_fast.py
+METHODS_FINGERPRINT = (
+    "21684efa3c3b"  # of the methods that `episode_loop` mirrors; see tests/test_fast.py
+)
 
 
 def episode_loop(
@@ -30,15 +32,14 @@ def episode_loop(
     rng: np.random.Generator,
     tile_rng: np.random.Generator,
     settings: tuple[float, float, float, float],
-    tile: int,
+    state: np.ndarray,
     episodes: tuple[int, int],
     reward_tots: np.ndarray,
 ) -> tuple[int, int]:
-    """Play a range of episodes, the first with `tile` in hand. Returns the next tile and the moves."""
+    """Play a range of episodes, the first from `state`. Returns the next tile and the moves."""
     index, rows, values, n_rows = table
     alpha, gamma, least_epsilon, epsilon_scale = settings
-    state = np.zeros(game.N_col + 1, np.int64)
-    board = state[:-1]
+    board, tile = state[:-1], state[-1]
     moves = 0
     for episode in range(episodes[0], episodes[1]):
         epsilon = exploration_rate(least_epsilon, epsilon_scale, episode)
@@ -68,9 +69,11 @@ def episode_loop(
     return tile, moves
 
 
-# The file may have been edited since it was imported, so the loaded code counts as well as its text.
+# The file may have been edited since it was imported, so the loaded code counts too.
 LOADED = hashlib.sha256(marshal.dumps([f.__code__ for f in FUNCTIONS.values()], 2)).hexdigest()
-compiled_loop = compiled(episode_loop, digest([Path(agentClass.__file__)]) + LOADED[:8])
+compiled_loop = compiled(
+    episode_loop, digest([Path(agentClass.__file__)]) + LOADED[:8], allocates=False
+)
 
 
 def methods_fingerprint() -> str:
@@ -100,7 +103,7 @@ def play(agent: TQAgent, stop: int) -> int:
         agent.rng,
         board.tile_rng,
         tuple(map(float, settings)),  # type: ignore[arg-type]
-        board.cur_tile_type,
+        agent.state.copy(),
         (agent.episode, stop),
         agent.reward_tots,
     )

@@ -53,7 +53,9 @@ class Summary:
         """A row under TABLE_HEAD."""
 
         def text(values: list[float]) -> str:
-            return "{mean:.1f} ({min:.1f} to {max:.1f})".format(**s) if (s := spread(values)) else "-"
+            return (
+                "{mean:.1f} ({min:.1f} to {max:.1f})".format(**s) if (s := spread(values)) else "-"
+            )
 
         optimum = "-" if self.optimum is None else f"{self.optimum:.2f}"
         return [self.label, str(len(self.finals)), text(self.finals), text(self.greedy), optimum]

@@ -18,8 +18,8 @@ from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 from tqdm import tqdm
 
 from params import Params
-from tetrislab.errors import InputError
 from tetrislab.disk import write_atomically
+from tetrislab.errors import InputError
 from tetrislab.storage import encode, is_run
 
 GREEDY_GAMES = 2000  # played by each run whose exact value cannot be computed
@@ -47,7 +47,12 @@ class Job:
 def code_digest() -> str:
     """Of the code that decides a run's result: after an edit, finished runs no longer count."""
     root = Path(__file__).parents[2]
-    patterns = ["agentClass.py", "gameboardClass.py", "tetrislab/game/*.py", "tetrislab/learning/*.py"]
+    patterns = [
+        "agentClass.py",
+        "gameboardClass.py",
+        "tetrislab/game/*.py",
+        "tetrislab/learning/*.py",
+    ]
     files = [file for pattern in patterns for file in sorted(root.glob(pattern))]
     lines = [line for file in files for line in file.read_bytes().splitlines()]
     return hashlib.sha256(b"\n".join(lines)).hexdigest()
@@ -83,7 +88,9 @@ def train_job(job: Job) -> bytes:
         run.results = exact_results(trainer.agent, job.params)
         if trainer.is_ours and "exact_return" not in run.results:
             trainer.agent.load_strategy(job.filename, run)
-            run.results["sampled_return"] = sample_games(trainer.board, GREEDY_GAMES, 0)["mean_return"]
+            run.results["sampled_return"] = sample_games(trainer.board, GREEDY_GAMES, 0)[
+                "mean_return"
+            ]
     return encode(run)
 
 
@@ -149,7 +156,9 @@ def sweep(
     sources: Sources = ()
     if agent_file:
         home = agent_file.parent
-        packages = [file for init in home.glob("*/__init__.py") for file in init.parent.rglob("*.py")]
+        packages = [
+            file for init in home.glob("*/__init__.py") for file in init.parent.rglob("*.py")
+        ]
         files = [agent_file, *sorted({*home.glob("*.py"), *packages} - {agent_file})]
         sources = tuple((file.relative_to(home).as_posix(), file.read_bytes()) for file in files)
     jobs = [Job(params, code_digest(), sources) for params in runs]

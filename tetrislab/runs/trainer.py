@@ -108,7 +108,9 @@ class Trainer:
             arrays = self.agent.snapshot()
             arrays["training/position"] = np.array([json.dumps(position)], np.bytes_)
         milestones = [row for row in self.milestones if row[0] != self.episode] + [self.milestone()]
-        return Run(self.params, self.returns[: self.episode], arrays, np.array(milestones, np.int64))
+        return Run(
+            self.params, self.returns[: self.episode], arrays, np.array(milestones, np.int64)
+        )
 
     def restore(self, path: Path, run: Run) -> None:
         """The reverse of `snapshot`."""

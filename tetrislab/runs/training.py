@@ -72,7 +72,9 @@ def train(trainer: Trainer, path: Path) -> tuple[Run, int]:
         write_run(path, trainer.snapshot())  # finds an unwritable output before any training
         saved = shown = time.monotonic()
         saved_episode = trainer.episode
-        bar = tqdm(desc=params.task, total=params.episode_count, initial=trainer.episode, unit=" ep")
+        bar = tqdm(
+            desc=params.task, total=params.episode_count, initial=trainer.episode, unit=" ep"
+        )
         try:
             while not (trainer.finished or stops):
                 trainer.advance()

@@ -5,6 +5,7 @@ from functools import cache
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 
+import numpy as np
 import pygame
 from pygame import Color, Rect, Surface
 
@@ -125,3 +126,12 @@ class Painter:
         for i, line in enumerate(lines[1:]):
             write(card, line, 22, TEXT, midtop=(middle, 58 + 26 * i))
         surface.blit(card, card.get_rect(center=self.well.center))
+
+
+def as_pixels(scene: Scene) -> np.ndarray:
+    """The picture as an array of (row, column, RGB)."""
+    n_row, n_col = scene.colours.shape
+    painter = Painter(n_row, n_col, scene.headroom)
+    surface = Surface(painter.size)
+    painter.draw(surface, scene)
+    return pygame.surfarray.array3d(surface).swapaxes(0, 1)

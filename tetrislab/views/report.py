@@ -54,7 +54,9 @@ def growth(runs: dict[str, Run]) -> str:
     rows = []
     for name, run in named.items():
         _, moves, states, size = run.milestones[-1]
-        rows.append([name, f"{moves:,}", f"{states:,}", f"{states / moves:.1%}", f"{size / 1e6:.1f}"])
+        rows.append(
+            [name, f"{moves:,}", f"{states:,}", f"{states / moves:.1%}", f"{size / 1e6:.1f}"]
+        )
     return (
         table(["board", "moves", "states seen", "moves in a never-seen state", "MB"], rows)
         + picture(plots.growth_figure(named), "Growth of the Q-table against episodes")

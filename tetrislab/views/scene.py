@@ -53,7 +53,9 @@ def as_text(scene: Scene) -> str:
     in_hand = scene.piece.cells(n_col) if scene.piece else []
     lines = []
     for row in reversed(range(n_row + scene.headroom)):
-        marks = ["." if c == FREE else "#" for c in scene.colours[row]] if row < n_row else " " * n_col
+        marks = (
+            ["." if c == FREE else "#" for c in scene.colours[row]] if row < n_row else " " * n_col
+        )
         text = "".join("o" if (row, c) in in_hand else mark for c, mark in enumerate(marks))
         lines.append(f"|{text}|" if row < n_row else f" {text} ")
     numbers = "  ".join(f"{name}: {value}" for name, value in scene.numbers.items())

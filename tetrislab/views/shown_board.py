@@ -35,7 +35,9 @@ class ShownBoard(ScoredBoard):
     def values(self, agent: Any) -> dict[tuple[int, int], float]:
         """What the agent thinks of each (x, orientation) for the tile in hand."""
         tile = self.cur_tile_type
-        q = agent.action_values(to_columns(self.board)[None], np.array([tile]), agent.tiles_left())[0]
+        q = agent.action_values(to_columns(self.board)[None], np.array([tile]), agent.tiles_left())[
+            0
+        ]
         placements = agent.game.placements[tile, : agent.game.n_actions[tile]].tolist()
         return {(x, o): float(q[action]) for action, (x, o, _) in enumerate(placements)}
 

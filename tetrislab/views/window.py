@@ -77,9 +77,11 @@ class Window:
         pygame.display.flip()
 
     def wait(self) -> bool:
-        """Sleep until something happens, leaving the game's keys in the queue. False once closed."""
+        """Sleep until something happens. The game's keys stay in the queue. False once closed."""
         wake = min(self.flash_ends() if self.flashing else float("inf"), self.next_move())
-        while not pygame.event.peek(range(pygame.QUIT, pygame.USEREVENT)) and time.monotonic() < wake:
+        while (
+            not pygame.event.peek(range(pygame.QUIT, pygame.USEREVENT)) and time.monotonic() < wake
+        ):
             time.sleep(0.01)
         for event in pygame.event.get():
             if event.type == pygame.QUIT:

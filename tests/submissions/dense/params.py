@@ -1,0 +1,4 @@
+"""A sibling module that shares its name with one of the course's."""
+
+HIDDEN = 64
+ORIENTATIONS = 4

@@ -1,0 +1,248 @@
+import copy
+import random
+from collections import Counter
+
+import numpy as np
+import plain
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from agentClass import TAfterstateAgent, TDQNAgent, TQAgent, epsilon_greedy
+from gameboardClass import TGameBoard
+from tetrislab.game.rules import to_columns
+from tetrislab.game.tiles import make_tiles
+from tetrislab.learning.afterstates import HORIZON, POINTS, describe
+from tetrislab.learning.networks import Adam, Network, ResidualNetwork
+
+
+def train(agent):
+    with pytest.raises(SystemExit) as stop:
+        while True:
+            agent.fn_turn()
+    assert stop.value.code == 0
+
+
+def lecture_turn(agent, rows, action=None):
+    """Play the square on a given board. Returns the action, and that state's Q afterwards."""
+    board = agent.gameboard
+    board.fn_restart()
+    board.board[:] = [[1 if cell == "#" else -1 for cell in row] for row in rows]
+    board.cur_tile_type = 3
+    agent.fn_read_state()
+    state = agent.state
+    agent.fn_select_action()
+    if action is not None:
+        agent.action = action
+        agent.move(action)
+    reward = board.fn_drop()
+    agent.fn_read_state()
+    agent.fn_reinforce(state, reward)
+    return agent.action, agent.q_table[state].tolist()
+
+
+def test_the_lectures_worked_updates():
+    agent = TQAgent(0.2, 0, 10)
+    TGameBoard(4, 4, 2, 50, agent, 0)
+    rows = ["##..", "##..", "#...", "...."]
+    assert lecture_turn(agent, rows, 0)[1] == pytest.approx([-20, 0, 0])
+    assert lecture_turn(agent, rows, 2)[1] == pytest.approx([-20, 0, 2])
+    assert lecture_turn(agent, rows)[0] == 2
+
+
+def test_one_cleared_row_keeps_a_greedy_agent_from_trying_anything_else():
+    agent = TQAgent(0.2, 0, 10)
+    TGameBoard(4, 4, 2, 50, agent, 0)
+    rows = ["##..", "....", "....", "...."]
+    assert lecture_turn(agent, rows, 2)[1] == pytest.approx([0, 0, 0.2])
+    assert {lecture_turn(agent, rows)[0] for _ in range(50)} == {2}
+
+
+def test_epsilon_greedy_has_the_right_distribution():
+    rng, q = np.random.default_rng(0), np.array([1.0, 3, 3, 0, 3])
+    counts = Counter(epsilon_greedy(q, 0.25, rng) for _ in range(30_000))
+    assert [counts[a] / 30_000 for a in range(5)] == pytest.approx(
+        [0.05, 0.3, 0.3, 0.05, 0.3], abs=0.012
+    )
+
+
+def test_the_table_matches_a_plain_one_given_the_same_moves():
+    ours, theirs = TQAgent(0.2, 0.1, 300, seed=0), plain.TQAgent(0.2, 0, 300)
+    board = TGameBoard(4, 4, 2, 8, ours, 0)
+    other = plain.Board(4, 4, make_tiles(2), 8, theirs, 0)
+
+    def copy_move():
+        theirs.action = ours.action
+        other.fn_move(*theirs.actions[other.cur_tile_type][ours.action])
+
+    theirs.fn_select_action = copy_move
+    while ours.episode < 299:
+        ours.fn_turn(), theirs.fn_turn()
+    np.testing.assert_array_equal(ours.reward_tots, theirs.reward_tots)
+    for (cells, tile), q in theirs.table.items():
+        columns = to_columns(np.frombuffer(cells, np.float32).reshape(board.board.shape).copy())
+        np.testing.assert_allclose(ours.q_table[np.append(columns, tile)], q)
+
+
+def test_the_dqn_matches_a_plain_one_given_the_same_batches():
+    arguments = 0.001, 0.3, 10, 50, 8, 3, 1000
+    ours, theirs = TDQNAgent(*arguments, seed=0), plain.TDQNAgent(*arguments)
+    random.seed(0)
+    TGameBoard(4, 4, 2, 6, ours, 1)
+    plain.Board(4, 4, make_tiles(2), 6, theirs, 1)
+    for mine, other in zip(ours.q_network.parameters(), theirs.network.parameters(), strict=True):
+        other.data.copy_(mine.t())
+    theirs.target = copy.deepcopy(theirs.network)
+    reinforce = ours.fn_reinforce
+
+    def both(batch):
+        reinforce(batch)
+        theirs.fn_reinforce([[row[name] for name in batch.dtype.names[:6]] for row in batch])
+
+    ours.fn_reinforce = both
+    while ours.episode < 50:
+        ended = ours.gameboard.gameover
+        ours.fn_turn()
+        if ended and ours.episode % 3 == 0:
+            theirs.target = copy.deepcopy(theirs.network)
+    assert ours.optimizer.steps > 100
+    for mine, other in zip(ours.q_network.parameters(), theirs.network.parameters(), strict=True):
+        torch.testing.assert_close(mine.t(), other, atol=1e-4, rtol=0)
+
+
+def test_kept_target_values_follow_any_change_of_the_target_network():
+    agent = TDQNAgent(0.01, 1, 1, 30, 30, 10**6, 1000, seed=0)
+    TGameBoard(4, 4, 2, 50, agent, 1)
+    for _ in range(80):
+        agent.fn_turn()
+        agent.target_network.move_toward(agent.q_network, 0.5)  # as a learner might add
+    batch = agent.exp_buffer.sample_with_targets(30, agent.rng, agent.target_network)
+    fresh = agent.target_network.predict(batch["next_state"])
+    np.testing.assert_allclose(batch["next_q_target"], fresh, atol=1e-4)
+
+
+@pytest.mark.parametrize("decay", [0, 0.05])
+def test_our_adam_takes_torchs_steps(decay):
+    rng = np.random.default_rng(0)
+    one = Network([5, 8, 3], rng)
+    two = copy.deepcopy(one)
+    ours, theirs = (
+        Adam(one, 0.01, decay),
+        torch.optim.AdamW(two.parameters(), 0.01, weight_decay=decay),
+    )
+    for _ in range(20):
+        x, y = rng.random((4, 5), np.float32), rng.random((4, 3), np.float32)
+        ours.minimize(one.squared_error(x, y))
+        theirs.zero_grad()
+        torch.nn.functional.mse_loss(two(x), torch.from_numpy(y)).backward()
+        theirs.step()
+    torch.testing.assert_close(one.state_dict(), two.state_dict())
+
+
+@pytest.mark.parametrize("kind", [Network, ResidualNetwork])
+def test_one_example_gets_what_forward_gives(kind):
+    rng = np.random.default_rng(0)
+    network, x = kind([5, 8, 8, 3], rng), rng.random(5, np.float32)
+    network.predict_one(x)
+    changed = copy.deepcopy(network)
+    changed.move_toward(kind([5, 8, 8, 3], rng), 0.5)
+    for each in network, changed:
+        np.testing.assert_allclose(each.predict_one(x), each.predict(x[None])[0], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: TQAgent(0.2, 0.1, 30),
+        lambda: TDQNAgent(0.001, 0.1, 10, 20, 4, 5, 30),
+        lambda: TAfterstateAgent(0.001, 0, 30),
+    ],
+)
+def test_agents_run_on_a_board_that_is_not_ours(make):
+    agent = make()
+    board = plain.Board(5, 6, make_tiles(4), 10, agent, 1)
+    rewards, drop = [], board.fn_drop
+    board.fn_drop = lambda: rewards.append(drop()) or rewards[-1]
+    train(agent)
+    assert agent.episode == 30 and agent.reward_tots.sum() == sum(rewards) != 0
+
+
+@given(st.integers(1, 12), st.integers(1, 12), st.integers(0, 2**32))
+def test_features_match_a_plain_count(n_row, n_col, seed):
+    filled = (
+        np.random.default_rng(seed).random((n_row, n_col)) < np.linspace(0.95, 0.3, n_row)[:, None]
+    )
+    inputs = describe(to_columns(filled.astype(np.float32))[None], n_row, True)[0]
+    cells, columns, rows = np.split(inputs, [filled.size, filled.size + 12 * n_col])
+    columns, rows = columns.reshape(n_col, 12), rows.reshape(n_row, 2)
+    covered = np.maximum.accumulate(filled[::-1])[::-1]
+    heights, nearly = covered.sum(0), filled.sum(1) == n_col - 1
+    np.testing.assert_array_equal(cells, filled.T.ravel())
+    np.testing.assert_array_equal(4 * columns[:, 0], heights)
+    np.testing.assert_array_equal(2 * columns[:, 1], (covered & ~filled).sum(0))
+    np.testing.assert_array_equal(2 * columns[:, 3], (nearly[:, None] & ~covered).sum(0))
+    np.testing.assert_array_equal(
+        2 * (columns[:-1, 5] - columns[:-1, 6]), np.diff(heights).clip(-4, 4)
+    )
+    np.testing.assert_array_equal(rows.T, [(covered & ~filled).any(1), nearly])
+
+
+def test_afterstate_values_and_look_ahead_match_plain_search():
+    agent = TAfterstateAgent(0.001, 0, 10, gamma=0.9, seed=0)
+    board = TGameBoard(4, 4, 2, 50, agent, 1)
+    board.board[0, :3] = board.board[1:3, 0] = 1
+    other = plain.Board(4, 4, make_tiles(2), 50, None, 1)
+
+    def search(cells, tile, left, depth):
+        values = []
+        for move in plain.placements(other)[tile]:
+            other.fn_restart()
+            other.board[:], other.cur_tile_type = cells, tile
+            other.fn_move(*move)
+            reward, after = other.fn_drop(), other.board.copy()
+            if other.gameover or left == 1:
+                later = 0
+            elif depth:
+                later = np.mean([max(search(after, t, left - 1, 0)) for t in range(4)])
+            else:
+                later = (
+                    POINTS
+                    * agent.average_network.predict(agent.encode(to_columns(after)[None]))[
+                        0, left - 2
+                    ]
+                )
+            values.append(reward + 0.9 * later)
+        return values
+
+    for agent.lookahead in 0, 12:
+        for left in 1, 2, 7, HORIZON:
+            q = agent.action_values(to_columns(board.board)[None], np.array([2]), left)[0]
+            np.testing.assert_allclose(q, search(board.board, 2, left, agent.lookahead), atol=1e-3)
+
+
+def test_the_afterstate_agent_never_reads_the_coming_tiles():
+    def first_move(sequence):
+        agent = TAfterstateAgent(0.001, 0, 10, seed=0)
+        board = TGameBoard(8, 8, 4, 50, None, 0)
+        board.tile_sequence, board.agent = sequence, agent
+        agent.fn_init(board)
+        board.fn_restart()
+        agent.fn_turn()
+        return agent.action, agent.exp_buffer.records[0].tobytes()
+
+    assert first_move([3] + [0] * 49) == first_move([3] + [6] * 49)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("task", ["2a", "2b"])
+def test_networks_train_on_a_gpu_and_play_on_the_cpu(cli, task):
+    cli(
+        f"param_set={task}",
+        "device=cuda",
+        "episode_count=100",
+        "replay_buffer_size=300",
+        "output=g.h5",
+    )
+    cli("resume=g.h5", "episode_count=120")
+    assert cli("evaluate", "g.h5", "games=10")["games"] == 10

@@ -1,0 +1,104 @@
+import subprocess
+import sys
+from html.parser import HTMLParser
+from pathlib import Path
+
+import numpy as np
+import pytest
+from conftest import ROOT
+from hypothesis import given
+from hypothesis import strategies as st
+from mistakes import planted
+
+from tetrislab.runs.summary import moving_average
+from tetrislab.storage import read_run
+
+GRID = ["sweep", "param_set=1c", "episode_count=2000", "seeds=2", "alpha=0.1,0.4"]
+
+
+def rewards(result):
+    return [
+        read_run(file).reward_tots.tolist() for row in result["results"] for file in row["files"]
+    ]
+
+
+@given(st.lists(st.integers(-100, 1000), min_size=1, max_size=250))
+def test_moving_average(returns):
+    expected = [np.mean(returns[max(0, i - 99) : i + 1]) for i in range(len(returns))]
+    np.testing.assert_allclose(moving_average(np.array(returns, float)), expected, atol=1e-9)
+
+
+def test_results_depend_on_the_seed_alone_and_only_missing_runs_are_made(cli):
+    one, two = cli(*GRID, "workers=1", "output=one"), cli(*GRID, "workers=2", "output=two")
+    assert [row["label"] for row in one["results"]] == ["alpha=0.1", "alpha=0.4"]
+    assert rewards(one) == rewards(two)
+    alone = cli("param_set=1c", "episode_count=2000", "seed=1", "alpha=0.4")
+    assert read_run(alone["file"]).reward_tots.tolist() == rewards(one)[3]
+
+    Path(one["results"][0]["files"][0]).write_bytes(b"damaged")
+    again = cli(*GRID, "workers=1", "output=one")
+    assert (again["trained"], again["reused"]) == (1, 3)
+    assert rewards(again) == rewards(two)
+
+
+def test_a_run_that_fails_or_dies_loses_no_other(cli):
+    line = "self.alpha, self.epsilon, self.episode_count ="
+    trap = f"assert alpha != 0.2, 'no'; alpha == 0.3 and __import__('os')._exit(1); {line}"
+    Path("theirs.py").write_text(planted([line, trap]))
+    words = "sweep", "agent_file=theirs.py", "episode_count=50", "seeds=1", "workers=2"
+    result = cli(*words, "alpha=0.1,0.2,0.3,0.4", status=1)
+    assert [row["label"] for row in result["results"]] == ["alpha=0.1", "alpha=0.4"]
+    assert "AssertionError: no" in result["failed"][0] and "died" in result["failed"][1]
+
+    Path("theirs.py").write_text(planted([]))  # after an edit, no old run is reused
+    assert cli(*words, "alpha=0.1")["trained"] == 1
+
+
+def test_a_dask_cluster_with_no_shared_folder_gives_the_same_results(cli, tmp_path, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    theirs = ["sweep", f"agent_file={ROOT}/benchmarks/plain.py", "episode_count=60", "seeds=2"]
+    with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster:
+        address = cluster.scheduler_address
+        command = [sys.executable, "-m", "distributed.cli.dask_worker", address, "--no-nanny"]
+        command += ["--host", "127.0.0.1", "--no-dashboard", "--nthreads", "2"]
+        workers = [
+            subprocess.Popen(command, cwd=elsewhere, stderr=subprocess.DEVNULL) for _ in range(2)
+        ]
+        try:
+            cluster.wait_for_workers(2, timeout=120)
+            remote = [
+                cli(*words, f"scheduler={address}", "output=remote") for words in (GRID, theirs)
+            ]
+            assert cluster.scheduler.n_tasks >= 6
+        finally:
+            for worker in workers:
+                worker.kill(), worker.wait()
+    assert not list(elsewhere.rglob("*.h5"))
+    assert [*map(rewards, remote)] == [
+        rewards(cli(*words, "workers=1")) for words in (GRID, theirs)
+    ]
+
+
+def test_plot_takes_several_runs_with_awkward_names(cli):
+    cli("param_set=1a", "output=_a$^$.h5")
+    cli("param_set=1c", "episode_count=60000", "output=b.h5")
+    cli("plot", "_a$^$.h5", "b.h5", "output=both.svg")
+    drawing = Path("both.svg").read_text("utf-8")
+    assert all(text in drawing for text in ("_a", "b.h5", "optimum 144.0", "optimum 89.9"))
+
+
+def test_the_report_is_self_contained_and_reuses_runs(cli):
+    words = "report", "seeds=1", "episode_count=30", "workers=1"
+    first = cli(*words)
+    assert (first["trained"], cli(*words, "param_set=1a", "output=part.html")["trained"]) == (6, 0)
+    page, links = Path("report.html").read_text("utf-8"), []
+    parser = HTMLParser()
+    parser.handle_starttag = lambda _, attrs: links.extend(
+        v for k, v in attrs if k in ("src", "href")
+    )
+    parser.feed(page)
+    assert len(links) == 13 and all(link.startswith("data:image/png") for link in links)
+    assert "89.93" in page and "never-seen" in page
+    assert all(f"{row['last_tenth']['mean']:.1f}" in page for row in first["results"])

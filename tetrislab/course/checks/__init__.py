@@ -1,0 +1,1 @@
+"""Grading checks: pytest tests that run on any agentClass.py. See docs/grading.md."""

@@ -1,0 +1,90 @@
+"""Learning a model: count outcomes to estimate p(r, s' | s, a), then plan on the estimate."""
+
+from collections import Counter
+from collections.abc import Hashable
+
+import numpy as np
+
+from tetrislab.course.lectures import Lesson
+
+END = "end"
+
+
+class Model:
+    """The estimate as arrays, with one entry per outcome that was seen."""
+
+    def __init__(self, counts: Counter) -> None:
+        """`counts` has keys (state, action, reward, next state). Actions are numbers."""
+        states, actions, rewards, next_states = zip(*counts, strict=True)
+        self.number: dict[Hashable, int] = {s: n for n, s in enumerate(dict.fromkeys(states))}
+        self.shape = len(self.number), max(actions) + 1
+        self.pair = np.ravel_multi_index(([self.number[s] for s in states], actions), self.shape)
+        self.reward = np.array(rewards)
+        self.next = np.array([self.number.get(s, -1) for s in next_states])  # -1 is worth 0
+        seen = np.array([*counts.values()])
+        self.tries = np.bincount(self.pair, seen, np.prod(self.shape))
+        self.probability = seen / self.tries[self.pair]
+        self.untried: float | np.ndarray = -np.inf  # Q of a pair that was never tried
+
+    def q(self, values: np.ndarray) -> np.ndarray:
+        """Q(s,a) = sum over r and s' of p(r, s' | s, a) * (r + V(s'))"""
+        outcomes = self.probability * (self.reward + np.append(values, 0)[self.next])
+        q = np.bincount(self.pair, outcomes, len(self.tries))
+        return np.where(self.tries > 0, q, self.untried).reshape(self.shape)
+
+
+def value_iteration(model: Model, sweeps: int = 1000) -> np.ndarray:
+    """Repeat V(s) <- max over a of Q(s,a)."""
+    values = np.zeros(model.shape[0])
+    for _ in range(sweeps):
+        values = model.q(values).max(axis=1)
+    return values
+
+
+def policy_iteration(model: Model, sweeps: int = 1000) -> np.ndarray:
+    """Evaluate the policy, make it greedy, and repeat until it no longer improves."""
+    values, states = np.zeros(model.shape[0]), np.arange(model.shape[0])
+    policy = model.q(values).argmax(axis=1)
+    while True:
+        for _ in range(sweeps):
+            values = model.q(values)[states, policy]
+        q = model.q(values)
+        if np.allclose(q.max(axis=1), q[states, policy]):
+            return values
+        policy = q.argmax(axis=1)
+
+
+ACTIONS = ["right", "up", "exit"]
+EPISODES = [
+    [("B", "right", -1), ("C", "right", -1), ("D", "exit", 10)],
+    [("B", "right", -1), ("C", "right", -1), ("D", "exit", 10)],
+    [("E", "up", -1), ("C", "right", -1), ("D", "exit", 10)],
+    [("E", "up", -1), ("C", "right", -1), ("A", "exit", -10)],
+]
+
+
+def run(seed: int) -> Lesson:
+    counts: Counter = Counter()
+    for episode in EPISODES:
+        following = [state for state, _, _ in episode[1:]] + [END]
+        for (state, action, reward), next_state in zip(episode, following, strict=True):
+            counts[state, ACTIONS.index(action), reward, next_state] += 1
+    model = Model(counts)
+    chances = {
+        f"p({reward}, {next_state} | {state}, {ACTIONS[action]})": float(p)
+        for (state, action, reward, next_state), p in zip(counts, model.probability, strict=True)
+    }
+    by_value, by_policy = (
+        dict(zip(map(str, model.number), plan(model).tolist(), strict=True))
+        for plan in (value_iteration, policy_iteration)
+    )
+    lines = [
+        "The model, from four episodes:",
+        *(f"  {outcome} = {p:g}" for outcome, p in chances.items()),
+        "",
+        "  state  value iteration  policy iteration",
+        *(f"  {s:5}  {by_value[s]:15g}  {by_policy[s]:16g}" for s in sorted(by_value)),
+    ]
+    return Lesson(
+        {"model": chances, "value_iteration": by_value, "policy_iteration": by_policy}, lines
+    )
