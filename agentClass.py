@@ -82,9 +82,8 @@ class TQAgent(Agent):
 
     def fn_read_state(self) -> None:
         """The state: each column's cells as the bits of a number, then the tile."""
-        self.state = np.concatenate(
-            (to_columns(self.gameboard.board), [self.gameboard.cur_tile_type])
-        )
+        columns = to_columns(self.gameboard.board)
+        self.state = np.concatenate((columns, [self.gameboard.cur_tile_type]))
 
     def fn_select_action(self) -> None:
         epsilon = exploration_rate(self.epsilon, self.epsilon_scale, self.episode)
@@ -173,19 +172,21 @@ class TDQNAgent(Agent):
         if self.rng.random() < exploration_rate(self.epsilon, self.epsilon_scale, self.episode):
             self.action = int(self.rng.random() * n_actions)
         else:
-            self.action = int(self.q_network.predict_one(self.state)[:n_actions].argmax())
+            q = self.q_network.predict_one(self.state)
+            self.action = int(q[:n_actions].argmax())
         self.move(self.action)
 
     def fn_reinforce(self, batch: np.ndarray) -> None:
         """One Adam step on (Q(s,a) - y)^2.
 
-        y = r + gamma * max Q_target(s',a'), or y = r where the game ended.
+        y = r + gamma * max Q_target(s',a'), or y = r where the game ended. The buffer supplies
+        Q_target(s', .), and asks the target network only when that has changed or s' is new.
         """
         future = batch["next_q_target"].max(axis=1, where=batch["next_valid"], initial=-np.inf)
         future[batch["done"]] = 0
         td_target = batch["reward"] + self.gamma * future
 
-        loss = self.q_network.squared_error(batch["state"], td_target, batch["action"])
+        loss = self.q_network.action_error(batch["state"], batch["action"], td_target)
         self.optimizer.minimize(loss)  # zero_grad, backward, step
 
     def fn_turn(self) -> None:
@@ -205,11 +206,8 @@ class TDQNAgent(Agent):
             done = self.gameboard.gameover
             self.exp_buffer.append(old_state, self.action, reward, self.state, next_valid, done)
             if len(self.exp_buffer) == self.replay_buffer_size:
-                self.fn_reinforce(
-                    self.exp_buffer.sample_with_targets(
-                        self.batch_size, self.rng, self.target_network
-                    )
-                )
+                batch = self.exp_buffer.sample(self.batch_size, self.rng, self.target_network)
+                self.fn_reinforce(batch)
 
     def action_values(self, boards: np.ndarray, tiles: np.ndarray, tiles_left: int) -> np.ndarray:
         q = self.q_network.predict(self.encode(cells_of(boards, self.game.N_row), tiles))
@@ -230,6 +228,7 @@ class TAfterstateAgent(Agent):
     KIND, STRATEGY = "afterstate", "average_network"
     FROM_FILE = ("gamma", "hidden", "features", "lookahead")
     MOVES_PER_STEP = 10  # of Adam
+    CLOSE_CALL = 60  # points: looking ahead seldom overturns a larger lead
 
     def __init__(
         self,
@@ -342,7 +341,7 @@ class TAfterstateAgent(Agent):
             if self.exp_buffer.added % self.MOVES_PER_STEP == 0:
                 # Stored targets go out of date, fastest early on: use the latest twelfth of them.
                 latest = max(3000, self.exp_buffer.added // 12)
-                self.fn_reinforce(self.exp_buffer.sample(self.batch_size, self.rng, latest))
+                self.fn_reinforce(self.exp_buffer.sample_latest(self.batch_size, self.rng, latest))
 
     def action_values(self, boards: np.ndarray, tiles: np.ndarray, tiles_left: int) -> np.ndarray:
         k = min(tiles_left, HORIZON) - 1
@@ -355,14 +354,17 @@ class TAfterstateAgent(Agent):
 
     def look_ahead(self, board: np.ndarray, tile: np.ndarray, k: int, q: np.ndarray) -> None:
         """In `q`, value the best few placements again by trying every next tile on them."""
+        best = [a for a in np.argsort(-q)[: self.lookahead] if q[a] > q.max() - self.CLOSE_CALL]
+        if len(best) < 2:
+            return
         after, (which,), (rewards,) = successors(self.game, board, tile)
-        best = [a for a in np.argsort(-q)[: self.lookahead] if which[a] >= 0]
         for action in best:
-            next_q = self.q_values_of_all_tiles(after[which[action]])[:, :, k - 1]
-            q[action] = rewards[action] + self.gamma * next_q.max(axis=1).mean()
-        if best:  # the untried placements stay behind the tried ones
-            untried = np.setdiff1d(np.flatnonzero(which >= 0), best)
-            q[untried] = np.minimum(q[untried], q[best].min() - 1)
+            if which[action] >= 0:  # not a loss
+                next_q = self.q_values_of_all_tiles(after[which[action]])[:, :, k - 1]
+                q[action] = rewards[action] + self.gamma * next_q.max(axis=1).mean()
+        untried = np.ones(len(q), bool)
+        untried[best] = False
+        q[untried] = np.minimum(q[untried], q[best].max() - 1)  # only a tried one may win
 
 
 class THumanAgent:

@@ -11,7 +11,7 @@ import tetris
 
 ROOT = Path(__file__).parents[1]
 
-os.environ |= {"SDL_VIDEODRIVER": "dummy", "MPLBACKEND": "Agg"}
+os.environ |= {"SDL_VIDEODRIVER": "dummy", "MPLBACKEND": "Agg", "OMP_NUM_THREADS": "1"}
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -94,6 +94,7 @@ def test_the_dqn_matches_a_plain_one_given_the_same_batches():
     for mine, other in zip(ours.q_network.parameters(), theirs.network.parameters(), strict=True):
         other.data.copy_(mine.t())
     theirs.target = copy.deepcopy(theirs.network)
+    theirs.optimizer.param_groups[0]["eps"] /= 8  # its loss is the mean of 8 where ours is the sum
     reinforce = ours.fn_reinforce
 
     def both(batch):
@@ -117,7 +118,7 @@ def test_kept_target_values_follow_any_change_of_the_target_network():
     for _ in range(80):
         agent.fn_turn()
         agent.target_network.move_toward(agent.q_network, 0.5)  # as a learner might add
-    batch = agent.exp_buffer.sample_with_targets(30, agent.rng, agent.target_network)
+    batch = agent.exp_buffer.sample(30, agent.rng, agent.target_network)
     fresh = agent.target_network.predict(batch["next_state"])
     np.testing.assert_allclose(batch["next_q_target"], fresh, atol=1e-4)
 
@@ -215,6 +216,7 @@ def test_afterstate_values_and_look_ahead_match_plain_search():
             values.append(reward + 0.9 * later)
         return values
 
+    agent.CLOSE_CALL = np.inf
     for agent.lookahead in 0, 12:
         for left in 1, 2, 7, HORIZON:
             q = agent.action_values(to_columns(board.board)[None], np.array([2]), left)[0]

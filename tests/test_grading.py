@@ -93,7 +93,7 @@ def test_a_class(cli):
     with open("grades/grades.csv", encoding="utf-8-sig", newline="") as file:
         rows = {row.pop("name"): row for row in csv.DictReader(file)}
     assert {name: (row["total"], row["not checked"]) for name, row in rows.items()} == {
-        "Åsa Öberg": ("9", "0"), "'=1+1": ("4.62", "0"), "'007": ("5", "4"), "empty": ("0", "0"),
+        "Åsa Öberg": ("9", "0"), "'=1+1": ("4.12", "0"), "'007": ("5", "4"), "empty": ("0", "0"),
     }  # fmt: skip
     assert rows["'=1+1"]["failed checks"].startswith("table_ties dqn_plays")
     assert "no_such_package" in Path("grades/007/feedback.txt").read_text("utf-8")

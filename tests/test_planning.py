@@ -111,7 +111,7 @@ def test_sampled_and_exact_values_agree(cli, monkeypatch, words):
 
 
 def test_a_loaded_dqn_is_greedy_from_its_first_move(cli):
-    cli("param_set=2a", "episode_count=5", "N_row=5", "output=a.h5")
+    cli("param_set=2a", "episode_count=50", "N_row=5", "output=a.h5")
     agent = load_agent("a.h5")
     board = make_board(replace(PARAM_TASK1c, N_row=5), agent)
     for _ in range(60):

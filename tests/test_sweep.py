@@ -1,5 +1,7 @@
+import os
 import subprocess
 import sys
+from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -10,6 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mistakes import planted
 
+from params import PARAM_TASK1a
+from tetrislab.runs import sweep
 from tetrislab.runs.summary import moving_average
 from tetrislab.storage import read_run
 
@@ -102,3 +106,13 @@ def test_the_report_is_self_contained_and_reuses_runs(cli):
     assert len(links) == 13 and all(link.startswith("data:image/png") for link in links)
     assert "89.93" in page and "never-seen" in page
     assert all(f"{row['last_tenth']['mean']:.1f}" in page for row in first["results"])
+
+
+def test_a_worker_that_is_killed_loses_no_other_run():
+    class Fatal:
+        def __reduce__(self):
+            return os._exit, (1,)
+
+    good = sweep.Job(replace(PARAM_TASK1a, seed=0), sweep.code_digest(), ())
+    ended = dict(sweep.outcomes({0: Fatal(), 1: good}, workers=2))
+    assert "died" in ended[0] and isinstance(ended[1], bytes)

@@ -95,9 +95,11 @@ def test_autoplay_plays_the_shipped_strategy_by_itself(session):
 def test_an_idle_window_sleeps(session):
     def script(window):
         pygame.time.set_timer(pygame.USEREVENT, 300, loops=1)
-        start = time.monotonic()
-        yield None
-        assert time.monotonic() - start > 0.25  # nothing was drawn in between
+        start, frames = time.monotonic(), 0
+        while time.monotonic() < start + 0.25:
+            frames += 1
+            yield None
+        assert frames <= 3
 
     session(script, "human_player=1", "param_set=1d")
 

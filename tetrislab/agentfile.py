@@ -18,9 +18,8 @@ def import_agent_file(path: Path) -> ModuleType:
     if spec is None or spec.loader is None:
         raise InputError(f"{path} is not a Python file")
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    shadowed = ["agentClass", *(["params"] if (path.parent / "params.py").exists() else [])]
-    ours = {name: sys.modules.pop(name, None) for name in shadowed}
-    sys.modules["agentClass"] = module
+    beside = [path.with_name(f"{name}.py") for name in ("agentClass", "params")]
+    ours = {f.stem: sys.modules.pop(f.stem, None) for f in beside if f.exists() and f != path}
     sys.path.insert(0, str(path.parent))
     try:
         spec.loader.exec_module(module)

@@ -137,8 +137,6 @@ def open_window(request: Request, game_loop: Callable) -> Result:
             raise InputError(f"{name} is for training: add human_player=0 strategy_file= to train")
     path, params = strategy(path, request) if path else (None, request.params())
 
-    import random
-
     from tetrislab.runs import build
     from tetrislab.views.shown_board import ShownBoard
     from tetrislab.views.window import Window
@@ -148,7 +146,6 @@ def open_window(request: Request, game_loop: Callable) -> Result:
         if path:
             board = build.load_player(path, params, agent_file, ShownBoard)
         else:
-            random.seed(params.seed)
             board = build.make_board(
                 params, build.agent_class("THumanAgent", agent_file)(), ShownBoard
             )

@@ -24,7 +24,7 @@ class Layer(nn.Module):
         bound = n_inputs**-0.5  # as in nn.Linear
         self.weight, self.bias = (
             nn.Parameter(torch.tensor(rng.uniform(-bound, bound, shape), dtype=torch.float32))
-            for shape in [(n_inputs, n_outputs), n_outputs]
+            for shape in [(n_inputs, n_outputs), (n_outputs,)]
         )
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
@@ -42,6 +42,9 @@ class Network(nn.Module):
         super().__init__()
         if device == "cuda" and not torch.cuda.is_available():
             raise InputError("device=cuda, but torch finds no GPU here: use device=cpu")
+        # For the whole process. More threads gain nothing at this size, are many times slower
+        # when another program is busy, and would make the result depend on the machine.
+        torch.set_num_threads(1)
         self.stack = [Layer(*pair, rng) for pair in pairwise(sizes)]
         self.layers = nn.ModuleList(self.stack)  # how torch finds them; the list is quicker to walk
         self.device = device
@@ -72,7 +75,7 @@ class Network(nn.Module):
     def forward(self, inputs: np.ndarray) -> torch.Tensor:
         x = self.tensor(inputs)
         for layer in self.stack[:-1]:
-            x = layer(x).relu_()
+            x = layer(x).relu()
         return self.stack[-1](x)
 
     def predict(self, inputs: np.ndarray) -> np.ndarray:
@@ -90,14 +93,17 @@ class Network(nn.Module):
         weight, bias = self.views[-1]
         return x.dot(weight) + bias
 
-    def squared_error(
-        self, inputs: np.ndarray, targets: np.ndarray, actions: np.ndarray | None = None
-    ) -> torch.Tensor:
-        """The mean squared error of every output or, given `actions`, of one output per row."""
+    def squared_error(self, inputs: np.ndarray, targets: np.ndarray) -> torch.Tensor:
+        """The mean over all outputs."""
+        return nn.functional.mse_loss(self.forward(inputs), self.tensor(targets))
+
+    def action_error(self, inputs: np.ndarray, actions: np.ndarray, y: np.ndarray) -> torch.Tensor:
+        """The sum over rows of (output[action] - y)^2."""
         outputs = self.forward(inputs)
-        if actions is not None:
-            outputs, targets = outputs.gather(1, self.tensor(actions[:, None])), targets[:, None]
-        return torch._C._nn.mse_loss(outputs, self.tensor(targets), 1)  # nn.functional.mse_loss
+        wanted = outputs.numpy(force=True).copy()  # so the other outputs have no error
+        wanted[np.arange(len(y)), actions] = y
+        # nn.functional.mse_loss with reduction="sum"
+        return torch._C._nn.mse_loss(outputs, self.tensor(wanted), 2)  # type: ignore[arg-type]
 
     def move_toward(self, other: "Network", share: float) -> None:
         """Move each weight that share of the way to the other network's."""
@@ -128,7 +134,7 @@ class ResidualNetwork(Network):
 
 
 class Adam:
-    """torch.optim.AdamW(fused=True), which without weight decay is Adam. It obeys the same hooks."""
+    """torch.optim.AdamW(fused=True), which is Adam if nothing decays. It obeys the same hooks."""
 
     def __init__(self, network: Network, lr: float, weight_decay: float = 0.0) -> None:
         self.weights: list[Any] = list(network.parameters())
@@ -148,7 +154,7 @@ class Adam:
             (loss,), (self.one,), False, False, (), allow_unreachable=True, accumulate_grad=True
         )
         for hook in _global_optimizer_pre_hooks.values():
-            hook(self, (), {})
+            hook(self, (), {})  # type: ignore[arg-type]
         self.steps.add_(self.one)
         torch._fused_adamw_(
             self.data,
@@ -166,7 +172,7 @@ class Adam:
             maximize=False,
         )
         for hook in _global_optimizer_post_hooks.values():
-            hook(self, (), {})
+            hook(self, (), {})  # type: ignore[arg-type]
 
     def tensors(self) -> dict[str, torch.Tensor]:
         return {

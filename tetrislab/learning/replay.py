@@ -25,7 +25,7 @@ class ReplayBuffer:
         self.records[self.added % len(self.records)] = record
         self.added += 1
 
-    def sample(self, count: int, rng: np.random.Generator, latest: int) -> np.ndarray:
+    def sample_latest(self, count: int, rng: np.random.Generator, latest: int) -> np.ndarray:
         """`count` of the `latest` records, drawn with replacement: `batch["board"]` is an array."""
         ages = rng.integers(min(latest, len(self)), size=count)
         return self.records.take((self.added - 1 - ages) % len(self.records))
@@ -60,10 +60,8 @@ class TransitionBuffer(ReplayBuffer):
         self.stale[self.added % len(self.records)] = True
         super().append(*transition, 0)
 
-    def sample_with_targets(
-        self, count: int, rng: np.random.Generator, target_network: Network
-    ) -> np.ndarray:
-        """`count` of all the records, with `next_q_target` holding what `target_network` says now."""
+    def sample(self, count: int, rng: np.random.Generator, target_network: Network) -> np.ndarray:
+        """`count` random records, with what `target_network` says now as `next_q_target`."""
         signature = target_network.signature()
         if signature.tobytes() != self.target_signature.tobytes():
             self.target_signature = signature.copy()

@@ -54,7 +54,11 @@ class ScoredBoard(TGameBoard):
 
 def make_board(params: Params, agent: Any, board_class: Any = ScoredBoard) -> Any:
     N_row, N_col, tile_size, max_tile_count, stochastic_prob = params.game
-    return board_class(N_row, N_col, tile_size, max_tile_count, agent, stochastic_prob)
+    board = board_class(N_row, N_col, tile_size, max_tile_count, agent, stochastic_prob)
+    # The tiles that random.seed(seed) would give, but safe from other threads that use `random`.
+    board.tile_rng = np.random.default_rng(random.Random(params.seed).getrandbits(64))
+    board.fn_restart()
+    return board
 
 
 def agent_class(name: str, agent_file: Path | None) -> Any:
@@ -71,17 +75,14 @@ def agent_class(name: str, agent_file: Path | None) -> Any:
     return getattr(module, name)
 
 
-def seed_globals(params: Params, agent_file: Path | None) -> None:
-    """Seed `random`, from which a new board draws, and what other people's agents draw from."""
-    if params.agent in AGENT_CLASSES:
-        cls = agent_class(AGENT_CLASSES[params.agent], agent_file)  # first: importing may draw
-        if not issubclass(cls, Agent):
-            np.random.seed(params.seed)
-            if params.seed is not None and (params.agent != "table" or "torch" in sys.modules):
-                import torch
-
-                torch.manual_seed(params.seed)
+def seed_globals(params: Params) -> None:
+    """Seed the generators that agents draw from if they have none of their own."""
     random.seed(params.seed)
+    np.random.seed(params.seed)
+    if params.seed is not None and (params.agent != "table" or "torch" in sys.modules):
+        import torch
+
+        torch.manual_seed(params.seed)
 
 
 def make_agent(params: Params, agent_file: Path | None = None) -> Any:
@@ -96,6 +97,7 @@ def make_agent(params: Params, agent_file: Path | None = None) -> Any:
     for name in () if passes_on else settings.keys() - accepted.keys():
         if (value := settings.pop(name)) != getattr(Params, name):
             raise InputError(f"{name}={value} cannot be used: this {cls.__name__} does not take it")
+    seed_globals(params)
     agent = cls(*positional, **settings)
     if isinstance(agent, Agent):
         agent.rng = np.random.default_rng(params.seed)
@@ -124,7 +126,6 @@ def load_player(
     path: Path, params: Params, agent_file: Path | None, board_class: Any = ScoredBoard
 ) -> Any:
     """A board whose agent plays the strategy in `path`: our file, or one that the agent saved."""
-    seed_globals(params, agent_file)
     if is_run(path):
         return make_board(params, load_agent(path, params, agent_file), board_class)
     # No exploration: with a scale of 1, the DQN's schedule is over in episode 1.

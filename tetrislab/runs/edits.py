@@ -17,8 +17,8 @@ from tetrislab.agent import Agent
 # tests/test_fast.py prints the new values when these methods change.
 BOARD_FINGERPRINT = "bbcc2f3c500a"
 CHOICE_FINGERPRINTS = {
-    "table": "55aa2fef07f3",
-    "dqn": "daf343e9810f",
+    "table": "bf765aaed4f1",
+    "dqn": "96cd77fc37d0",
     "afterstate": "8a925890054f",
     "optimal": "d68439484aa7",
 }

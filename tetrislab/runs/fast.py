@@ -21,9 +21,8 @@ from tetrislab.learning.qtable import QTable, store
 from tetrislab.runs import edits
 
 FUNCTIONS = {name: f for name, f in vars(agentClass).items() if isinstance(f, FunctionType)}
-METHODS_FINGERPRINT = (
-    "21684efa3c3b"  # of the methods that `episode_loop` mirrors; see tests/test_fast.py
-)
+# Of the methods that `episode_loop` mirrors. tests/test_fast.py shows the new value after an edit.
+METHODS_FINGERPRINT = "6d71a3176ed9"
 
 
 def episode_loop(

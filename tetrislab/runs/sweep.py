@@ -3,10 +3,12 @@
 import contextlib
 import dataclasses
 import hashlib
-import io
 import json
+import os
+import pickle
+import subprocess
+import sys
 import tempfile
-import threading
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass
@@ -22,8 +24,8 @@ from tetrislab.disk import write_atomically
 from tetrislab.errors import InputError
 from tetrislab.storage import encode, is_run
 
+ROOT = Path(__file__).parents[2]
 GREEDY_GAMES = 2000  # played by each run whose exact value cannot be computed
-ONE_AT_A_TIME = threading.Lock()  # a run sets its process's folder and global random generators
 
 Sources = tuple[tuple[str, bytes], ...]  # an agent file first, then the modules beside it
 
@@ -46,36 +48,26 @@ class Job:
 @cache
 def code_digest() -> str:
     """Of the code that decides a run's result: after an edit, finished runs no longer count."""
-    root = Path(__file__).parents[2]
     patterns = [
         "agentClass.py",
         "gameboardClass.py",
         "tetrislab/game/*.py",
         "tetrislab/learning/*.py",
     ]
-    files = [file for pattern in patterns for file in sorted(root.glob(pattern))]
+    files = [file for pattern in patterns for file in sorted(ROOT.glob(pattern))]
     lines = [line for file in files for line in file.read_bytes().splitlines()]
     return hashlib.sha256(b"\n".join(lines)).hexdigest()
 
 
-@cache
-def unpacked(sources: Sources) -> tempfile.TemporaryDirectory:
-    """A folder with these files, for the life of the worker."""
-    folder = tempfile.TemporaryDirectory()
-    for name, content in sources:
-        Path(folder.name, name).parent.mkdir(parents=True, exist_ok=True)
-        Path(folder.name, name).write_bytes(content)
-    return folder
-
-
 def train_job(job: Job) -> bytes:
+    """The run's file. Any sources lie in the current folder."""
     from tetrislab.runs.build import torch_for_small_networks
     from tetrislab.runs.evaluation import exact_results, sample_games
     from tetrislab.runs.trainer import Trainer
 
     if job.code != code_digest():
         raise InputError("this worker has another version of the game or of agentClass.py")
-    agent_file = Path(unpacked(job.sources).name, job.sources[0][0]) if job.sources else None
+    agent_file = Path(job.sources[0][0]) if job.sources else None
     with torch_for_small_networks(job.params):
         trainer = Trainer(job.params, agent_file)
         while not trainer.finished:
@@ -94,19 +86,38 @@ def train_job(job: Job) -> bytes:
     return encode(run)
 
 
+def train_apart(job: Job) -> bytes:
+    """In a new process and folder: others' agents print, save files and keep global state."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        folder, result, errors = (Path(scratch, name) for name in ("work", "result", "errors"))
+        for name, content in job.sources:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content)
+        code = (
+            f"import pickle, sys, pathlib; from {__name__} import train_job; "
+            "pathlib.Path(sys.argv[1]).write_bytes(train_job(pickle.load(sys.stdin.buffer)))"
+        )
+        with errors.open("wb") as log:
+            subprocess.run(
+                [sys.executable, "-P", "-c", code, result],
+                input=pickle.dumps(job),
+                stdout=subprocess.DEVNULL,
+                stderr=log,
+                cwd=folder,
+                env=os.environ | {"PYTHONPATH": str(ROOT), "MPLBACKEND": "Agg"},
+            )
+        if not result.exists():
+            last = errors.read_text(errors="replace").strip().rpartition("\n")[2]
+            raise InputError(f"its process died. {last}")
+        return result.read_bytes()
+
+
 def work(number: int, job: Job) -> tuple[int, bytes | str]:
     """Runs in a worker. Returns the file's bytes, or what went wrong."""
-    # Other people's agents print, and save files of their own.
-    with (
-        ONE_AT_A_TIME,
-        tempfile.TemporaryDirectory() as scratch,
-        contextlib.chdir(scratch),
-        contextlib.redirect_stdout(io.StringIO()),
-    ):
-        try:
-            return number, train_job(job)
-        except Exception as error:
-            return number, f"{type(error).__name__}: {error}"
+    try:
+        return number, train_apart(job) if job.sources else train_job(job)
+    except Exception as error:
+        return number, str(error) if isinstance(error, InputError) else repr(error)
 
 
 def outcomes(jobs: dict[int, Job], workers: int) -> Iterator[tuple[int, bytes | str]]:

@@ -10,7 +10,7 @@ import numpy as np
 from params import Params
 from tetrislab.agent import Agent, is_finite, reading
 from tetrislab.errors import InputError
-from tetrislab.runs.build import make_agent, make_board, seed_globals
+from tetrislab.runs.build import make_agent, make_board
 from tetrislab.storage import Run
 
 MILESTONES = [digit * 10**power for power in range(1, 8) for digit in (1, 2, 5)]
@@ -23,7 +23,6 @@ class DivergedError(Exception):
 class Trainer:
     def __init__(self, params: Params, agent_file: Path | None = None) -> None:
         self.params = params
-        seed_globals(params, agent_file)
         self.agent = make_agent(params, agent_file)
         self.board = make_board(params, self.agent)
         self.is_ours = isinstance(self.agent, Agent)  # others save in their own way

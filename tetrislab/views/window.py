@@ -1,6 +1,7 @@
 """The window: it shows the board, takes the keys that are not the game's, and sleeps in between."""
 
 import os
+import sys
 import time
 from typing import Any
 
@@ -13,6 +14,7 @@ from tetrislab.runs import edits
 from tetrislab.views.drawing import BACKGROUND, DIM, Painter, font, pygame, write
 from tetrislab.views.scene import Scene
 
+NO_DISPLAY = "no display to open a window on; training and evaluate need none"
 FLASH_SECONDS = 0.25
 GAME_OVER_SECONDS = 2.5  # before autoplay starts again
 SPEEDS = [0.5, 1, 2, 4, 8, 16, 32, 64]  # tiles per second
@@ -29,14 +31,17 @@ WATCH_KEYS = {
 class Window:
     def __init__(self, params: Params, human: bool) -> None:
         """Open at once, since an agent with a network takes a moment to load."""
+        screens = {"DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER"}
+        if sys.platform == "linux" and not any(map(os.environ.get, screens)):
+            raise InputError(NO_DISPLAY)
         try:
             pygame.display.init()
             # With no screen SDL falls back to an invisible one, which is of use only if asked for.
             invisible = pygame.display.get_driver() in ("offscreen", "dummy")
         except pygame.error as error:
-            raise InputError(f"no display to open a window on ({error})") from error
+            raise InputError(f"{NO_DISPLAY} ({error})") from error
         if invisible and not os.environ.get("SDL_VIDEODRIVER"):
-            raise InputError("no display to open a window on; training and evaluate need none")
+            raise InputError(NO_DISPLAY)
         self.params, self.human = params, human
         orientations = max(map(len, make_tiles(params.tile_size)))
         self.painter = Painter(params.N_row, params.N_col, params.tile_size, orientations)

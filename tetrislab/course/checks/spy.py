@@ -56,16 +56,11 @@ class Spy:
 @contextmanager
 def spying(rig: Rig | None = None) -> Iterator[Spy]:
     spy = Spy(rig)
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with (
-            register_module_forward_hook(spy.on_forward),
-            register_optimizer_step_post_hook(spy.on_step),
-        ):
-            yield spy
-    finally:
-        torch.set_num_threads(threads)
+    with (
+        register_module_forward_hook(spy.on_forward),
+        register_optimizer_step_post_hook(spy.on_step),
+    ):
+        yield spy
 
 
 class Constant:

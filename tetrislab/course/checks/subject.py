@@ -77,6 +77,7 @@ class Subject:
         np.random.seed(seed)
         if torch := sys.modules.get("torch"):
             torch.default_generator.manual_seed(seed)
+            torch.set_num_threads(1)
         return cls(*(ARGUMENTS[self.kind] | changes).values())
 
     def verdict(self, check: Check) -> BaseException | None:

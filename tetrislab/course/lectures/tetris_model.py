@@ -16,7 +16,7 @@ from tetrislab.course.lectures.model import END, Model, value_iteration
 from tetrislab.planning.graph import explore
 from tetrislab.planning.policy import exact_return
 from tetrislab.planning.solver import optimal_return
-from tetrislab.runs.build import make_board, seed_globals
+from tetrislab.runs.build import make_board
 from tetrislab.views import plots
 
 MOVES = [10_000, 30_000, 100_000, 300_000, 1_000_000]
@@ -55,7 +55,6 @@ def learning_curve(
 ) -> list[float]:
     """The exact value of the greedy policy after each number of moves."""
     params = replace(PARAM_TASK1c, seed=seed)
-    seed_globals(params, None)
     agent = agent_class(params.alpha, epsilon, marks[-1], seed=seed)
     board = make_board(params, agent)
     values = []
