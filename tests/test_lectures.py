@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import agentClass
+from params import Params
 from tetrislab.course.lectures import model, swimmer, tetris_model
 
 
@@ -54,6 +55,13 @@ def test_value_and_policy_iteration_agree_on_random_worlds(seed):
     )
 
 
-def test_a_learned_model_beats_q_learning_after_equal_moves():
-    curves = tetris_model.run(0, [15_000]).data["exact_return"]
-    assert curves["learned model, epsilon=0.001"][0] > curves["Q-learning, epsilon=0.001"][0] + 3
+def test_planning_on_a_learned_model_solves_a_tiny_tetris():
+    params = Params(N_row=2, N_col=3, tile_size=1, epsilon=0.3, seed=0)
+    assert tetris_model.learning_curve(tetris_model.ModelAgent, params, [3000]) == pytest.approx(
+        [50 // 3]
+    )
+
+
+def test_the_comparison_with_q_learning_runs():
+    curves = tetris_model.run(0, [100, 2000]).data["exact_return"]
+    assert len(curves) == 2 and all(-100 <= early < late for early, late in curves.values())

@@ -23,6 +23,8 @@ def session(cli, monkeypatch):
         def draw_then_press(window):
             draw(window)
             steps.extend([] if steps else [script(window)])
+            if window.pending:  # the last key has not had its turn yet
+                return
             key = next(steps[0], "quit")
             if key == "quit":
                 pygame.event.post(pygame.event.Event(pygame.QUIT))
@@ -81,6 +83,15 @@ def test_watching_drops_the_best_placement(session, kind):
             yield K_SPACE
 
     assert session(script, f"strategy_file={ROOT}/tests/data/format1/{kind}.h5")["moves"] > 1
+
+
+def test_keys_pressed_in_a_burst_keep_their_order(session):
+    def script(window):
+        for key in [K_h, K_SPACE] * 49 + [K_h]:
+            pygame.event.post(pygame.event.Event(pygame.KEYDOWN, key=key))
+        yield K_SPACE
+
+    assert session(script, "human_player=1", "param_set=1a")["score"] == 144
 
 
 def test_autoplay_plays_the_shipped_strategy_by_itself(session):

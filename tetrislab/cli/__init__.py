@@ -55,6 +55,7 @@ def main(arguments: list[str], in_file: dict[str, Any], game_loop: Callable) -> 
         return 0
     os.environ.setdefault("MPLBACKEND", "Agg")  # someone's plt.show() must not stop a run
     os.environ.setdefault("MPLCONFIGDIR", str(user_cache_path("tetrislab") / "matplotlib"))
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # names in any script
     as_json = "--json" in arguments
     try:
         with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):

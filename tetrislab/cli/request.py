@@ -43,10 +43,14 @@ class Request:
         params.check()
         return params
 
+    def agents_mention(self, text: str) -> bool:
+        """A look at the agents' source, which is quicker than importing it."""
+        source = self.options.get("agent_file") or Path(__file__).parents[2] / "agentClass.py"
+        return text.encode() in source.read_bytes()
+
     def usual_agent(self, params: Params) -> str:
         """In an agentClass.py with only the course's two agents, task 2b falls to the DQN."""
-        source = self.options.get("agent_file") or Path(__file__).parents[2] / "agentClass.py"
-        missing = params.agent == "afterstate" and b"TAfterstateAgent" not in source.read_bytes()
+        missing = params.agent == "afterstate" and not self.agents_mention("TAfterstateAgent")
         return "dqn" if missing else params.agent
 
     def points(self) -> list[dict[str, Any]]:

@@ -115,8 +115,8 @@ def strategy(path: Path, request: Request) -> tuple[Path, Params]:
     try:
         saved = read_run(path, groups=()).params
     except InputError:
-        # A student's agent has a format of its own. In the handout, agentClass.py is the student's.
-        if os.path.exists(path) and ("agent_file" in request.options or not SHIPPED.exists()):
+        # An agent that is not built on ours saves in a format of its own.
+        if os.path.exists(path) and not request.agents_mention("tetrislab.agent"):
             return path, typed
         raise
     changes = request.changes

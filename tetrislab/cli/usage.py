@@ -1,5 +1,7 @@
 """The commands, what each takes, and --help."""
 
+import shlex
+import subprocess
 import sys
 import textwrap
 from dataclasses import fields
@@ -66,9 +68,11 @@ OPTIONS = {
     "workers": Option(int, "processes to use (default: one per core)", (1, 512)),
     "scheduler": Option(str, "address of a Dask scheduler to run on"),
     "full": Option(int, "1: grade the full-length trainings too", (0, 1)),
-    "time_limit": Option(float, "seconds per submission (default 28; 3,600 with full=1)", (1, 1e6)),
-    "memory_limit": Option(float, "MB of memory per submission (default 4,000)", (1, 1e7)),
-    "file_limit": Option(float, "MB of files that a submission may write (default 200)", (1, 1e7)),
+    "time_limit": Option(
+        float, "seconds for each agent's checks (default 26; 3,600 with full=1)", (1, 1e6)
+    ),
+    "memory_limit": Option(float, "MB of memory for each agent (default 4,000)", (1, 1e7)),
+    "file_limit": Option(float, "MB of files that each agent may write (default 200)", (1, 1e7)),
 }
 
 
@@ -83,9 +87,6 @@ def program() -> str:
 
 def quoted(word: object) -> str:
     """A word that the user's shell will pass on as it is."""
-    import shlex
-    import subprocess
-
     return (
         subprocess.list2cmdline([str(word)]) if sys.platform == "win32" else shlex.quote(str(word))
     )

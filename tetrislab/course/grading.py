@@ -22,7 +22,6 @@ from tetrislab.course.submissions import Submission
 POINTS = {"1a": 3, "1b": 1, "1c": 1, "2a": 4}
 FOR_A_PERSON = {"1d": "1 point, for the discussion", "2b": "2 optional points"}
 MODULES = {"table": test_table, "dqn": test_dqn}
-SHARE_OF_TIME = {"table": 0.35, "dqn": 0.65}
 
 
 @dataclass(frozen=True)
@@ -134,18 +133,13 @@ def grade_all(
 ) -> Iterator[Grade]:
     """Each submission's grade, in order."""
     TGameBoard(4, 4, 2, 1, None, 0).fn_drop()  # compile here, not on a student's time
-    seconds = time_limit or (3600 if full else 28)
+    seconds = time_limit or (3600 if full else 26)
     cancelled = threading.Event()
+    limits = Limits(seconds, min(seconds / 3, 120), memory_limit, file_limit)
     jobs = (
-        delayed(check_agent)(
-            submission,
-            kind,
-            full,
-            Limits(seconds * share, min(seconds * 0.3, 120), memory_limit, file_limit),
-            cancelled,
-        )
+        delayed(check_agent)(submission, kind, full, limits, cancelled)
         for submission in found
-        for kind, share in SHARE_OF_TIME.items()
+        for kind in MODULES
     )
     try:
         results = Parallel(workers, prefer="threads", return_as="generator", batch_size=1)(jobs)

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -73,7 +74,12 @@ def train(trainer: Trainer, path: Path) -> tuple[Run, int]:
         saved = shown = time.monotonic()
         saved_episode = trainer.episode
         bar = tqdm(
-            desc=params.task, total=params.episode_count, initial=trainer.episode, unit=" ep"
+            mininterval=0.2 if sys.stderr.isatty() else 10,  # keeps a log file short
+            miniters=0,
+            desc=params.task,
+            total=params.episode_count,
+            initial=trainer.episode,
+            unit=" ep",
         )
         try:
             while not (trainer.finished or stops):

@@ -125,7 +125,7 @@ class Painter:
         write(card, lines[0], 42, ACCENT, midtop=(middle, 16))
         for i, line in enumerate(lines[1:]):
             write(card, line, 22, TEXT, midtop=(middle, 58 + 26 * i))
-        surface.blit(card, card.get_rect(center=self.well.center))
+        surface.blit(card, card.get_rect(midbottom=self.area.move(0, 18).midbottom))
 
 
 def as_pixels(scene: Scene) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The window: it shows the board, takes the keys that are not the game's, and sleeps in between."""
 
+import contextlib
 import os
 import sys
 import time
@@ -53,6 +54,7 @@ class Window:
         write(self.screen, "Loading...", 32, DIM, center=self.screen.get_rect().center)
         pygame.display.flip()
 
+        self.pending: list[pygame.event.Event] = []
         self.autoplay = False
         self.speed = SPEEDS.index(2)
         self.last_move = 0.0
@@ -64,14 +66,15 @@ class Window:
         self.gameboard = gameboard
         self.valuer = gameboard.agent if edits.follows_its_values(gameboard.agent) else None
         if self.human and edits.board_is_unedited():
-            try:
+            with contextlib.suppress(TooLargeError):
                 solution = solve(self.params)
-            except TooLargeError:
-                return
-            self.optimum = solution.results["optimal_return"]
-            self.valuer = gameboard.judge = OptimalAgent(1)
-            self.valuer.load_strategy("the solution", solution)
-            self.valuer.fn_init(gameboard)
+                self.optimum = solution.results["optimal_return"]
+                self.valuer = gameboard.judge = OptimalAgent(1)
+                self.valuer.load_strategy("the solution", solution)
+                self.valuer.fn_init(gameboard)
+        if not self.valuer:  # the board can have the room that was kept for values
+            self.painter = Painter(gameboard.N_row, gameboard.N_col, gameboard.tile_size)
+            self.screen = pygame.display.set_mode(self.painter.size)
 
     def close(self) -> None:
         font.cache_clear()
@@ -82,17 +85,17 @@ class Window:
         pygame.display.flip()
 
     def wait(self) -> bool:
-        """Sleep until something happens. The game's keys stay in the queue. False once closed."""
+        """Sleep until something happens, leaving a game key in the queue. False once closed."""
         wake = min(self.flash_ends() if self.flashing else float("inf"), self.next_move())
-        while (
-            not pygame.event.peek(range(pygame.QUIT, pygame.USEREVENT)) and time.monotonic() < wake
-        ):
-            time.sleep(0.01)
-        for event in pygame.event.get():
-            if event.type == pygame.QUIT:
-                return False
+        self.pending += pygame.event.get()
+        while not self.pending and time.monotonic() < wake:
+            time.sleep(0.01)  # pygame.event.wait polls too, ten times as often
+            self.pending += pygame.event.get()
+        if self.pending:
+            event = self.pending.pop(0)  # one at a time keeps our keys and the game's in order
             if event.type == pygame.KEYDOWN and not self.own_key(event):
                 pygame.event.post(event)
+            return event.type != pygame.QUIT
         if time.monotonic() >= self.next_move():
             self.last_move = time.monotonic()
             key = pygame.K_ESCAPE if self.gameboard.gameover else pygame.K_SPACE

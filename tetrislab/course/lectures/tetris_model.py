@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from agentClass import TQAgent
-from params import PARAM_TASK1c
+from params import PARAM_TASK1c, Params
 from tetrislab.course.lectures import Lesson
 from tetrislab.course.lectures.model import END, Model, value_iteration
 from tetrislab.planning.graph import explore
@@ -50,12 +50,9 @@ class ModelAgent(TQAgent):
         )
 
 
-def learning_curve(
-    agent_class: type[TQAgent], epsilon: float, seed: int, marks: list[int]
-) -> list[float]:
+def learning_curve(agent_class: type[TQAgent], params: Params, marks: list[int]) -> list[float]:
     """The exact value of the greedy policy after each number of moves."""
-    params = replace(PARAM_TASK1c, seed=seed)
-    agent = agent_class(params.alpha, epsilon, marks[-1], seed=seed)
+    agent = agent_class(params.alpha, params.epsilon, marks[-1], seed=params.seed)
     board = make_board(params, agent)
     values = []
     for moves in marks:
@@ -66,18 +63,16 @@ def learning_curve(
 
 
 def run(seed: int, marks: list[int] = MOVES) -> Lesson:
-    curves = {
-        f"{name}, epsilon={epsilon}": learning_curve(agent_class, epsilon, seed, marks)
-        for name, agent_class in [("Q-learning", TQAgent), ("learned model", ModelAgent)]
-        for epsilon in (0.001, 0.05)
-    }
+    params = replace(PARAM_TASK1c, epsilon=0.05, seed=seed)  # both learn faster than with 0.001
+    agents = {"Q-learning": TQAgent, "learned model": ModelAgent}
+    curves = {name: learning_curve(agent, params, marks) for name, agent in agents.items()}
     figure, axes = plots.new_plot("Task 1c: exact value of the greedy policy")
     for name, values in curves.items():
         axes.plot(marks, values, "o-", label=name)
     axes.set(xscale="log", xlabel="moves played")
     plots.finish(axes, {optimal_return(PARAM_TASK1c.game)})
-    lines = [f"{'moves':30}" + "".join(f"{moves:11,}" for moves in marks)]
+    lines = [f"{'moves':14}" + "".join(f"{moves:11,}" for moves in marks)]
     lines += [
-        f"{name:30}" + "".join(f"{v:11.1f}" for v in values) for name, values in curves.items()
+        f"{name:14}" + "".join(f"{v:11.1f}" for v in values) for name, values in curves.items()
     ]
     return Lesson({"moves": marks, "exact_return": curves}, lines, figure)

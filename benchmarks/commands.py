@@ -1,0 +1,118 @@
+"""Time and peak memory of every command and Python interface, start-up included, as a table.
+
+python benchmarks/commands.py [WORD...]     only the rows whose names hold one of the words
+
+Cold is with an empty Numba cache. Memory is the peak sum over the process and its children.
+"""
+
+import contextlib
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+
+ROOT = Path(__file__).resolve().parents[1]
+WINDOW = (  # exits at the first frame that shows the game
+    "import os, tetris; from tetrislab.views.window import Window; "
+    "Window.wait = lambda _: os._exit(0); tetris.main()"
+)
+PYTHON = {
+    "window": WINDOW,
+    "load_agent": "import tetrislab, gameboardClass as g; "
+    "g.TGameBoard(4, 4, 2, 50, tetrislab.load_agent('1c.h5'), 1).agent.fn_turn()",
+    "gym.make": "import gymnasium as g; e = g.make('tetrislab:Tetris8x8-v0'); e.reset(); e.step(0)",
+}
+# Each row: the command, and whether to time it cold too. {} becomes a new name.
+ROWS = [
+    ("--help", False),
+    ("alhpa=0.1", False),
+    ("evaluate missing.h5", False),
+    ("param_set=1a", True),
+    ("param_set=1b", False),
+    ("param_set=1c", True),
+    ("param_set=1c episode_count=2e6 output=long.h5", False),
+    ("param_set=1d", False),
+    ("param_set=1d episode_count=2e6", False),
+    ("param_set=1d N_row=20 N_col=10", False),
+    ("param_set=2a episode_count=1", True),
+    ("param_set=2b episode_count=1", True),
+    ("resume=1c.h5 episode_count=4e5 output={}.h5", False),
+    ("window human_player=1", True),
+    ("window strategy_file=1c.h5", False),
+    ("window strategy_file=2b", False),
+    ("solve param_set=1c", True),
+    ("solve param_set=1c N_row=5", False),
+    ("solve param_set=1d", False),
+    ("evaluate 1c.h5", True),
+    ("evaluate 1c.h5 games=1e5", False),
+    ("evaluate 2b lookahead=0 games=1000", False),
+    ("plot 1c.h5", False),
+    ("plot long.h5", False),
+    ("export 1c.h5", False),
+    ("sweep param_set=1c seeds=32 output={}", False),
+    ("sweep param_set=1c seeds=320 output={}", False),
+    ("report param_set=1a,1b,1c", False),
+    ("handout {}", False),
+    ("lecture swimmer", False),
+    ("lecture cheese", False),
+    ("lecture model", False),
+    ("lecture zermelo", False),
+    ("load_agent", True),
+    ("gym.make", True),
+    ("grade class1", True),
+    ("grade class30", False),
+    ("grade class300", False),
+]
+
+
+def measure(row, cache):
+    first, *rest = words = shlex.split(row.replace("{}", f"out{time.time_ns()}"))
+    words = ["-c", PYTHON[first], *rest] if first in PYTHON else [str(ROOT / "tetris.py"), *words]
+    settings = {"PYTHONPATH": str(ROOT), "NUMBA_CACHE_DIR": cache, "SDL_VIDEODRIVER": "dummy"}
+    start, peak = time.perf_counter(), 0
+    process = psutil.Popen(
+        [sys.executable, *words],
+        env=os.environ | settings,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
+    while process.poll() is None:
+        with contextlib.suppress(psutil.Error):
+            family = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(member.memory_info().rss for member in family))
+        time.sleep(min(0.2, 0.005 + (time.perf_counter() - start) / 100))
+    refused = row in ("alhpa=0.1", "evaluate missing.h5", "solve param_set=1d")
+    assert process.returncode == (2 if refused else 0), row
+    return time.perf_counter() - start, peak / 1e6
+
+
+def make_classes():
+    """One submission in five is complete. The others are the untouched skeleton."""
+    for size in 1, 30, 300:
+        for number in range(size):
+            source = (
+                "tetrislab/course/templates/skeleton.txt" if number % 5 else "benchmarks/plain.py"
+            )
+            Path(f"class{size}/{number}").mkdir(parents=True)
+            Path(f"class{size}/{number}/agentClass.py").write_bytes((ROOT / source).read_bytes())
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        make_classes()
+        warm = str(Path("warm").resolve())
+        measure("param_set=1c seed=0 output=1c.h5", warm)
+        print("| Command | Warm (s) | Cold (s) | Peak memory (MB) |\n|---|--:|--:|--:|")
+        for row, also_cold in ROWS:
+            if any(word in row for word in sys.argv[1:] or [""]):
+                cold = f"{measure(row, tempfile.mkdtemp(dir=folder))[0]:.1f}" if also_cold else ""
+                if not any(word in row for word in ("2e6", "sweep", "report", "class3")):
+                    measure(row, warm)
+                seconds, megabytes = measure(row, warm)
+                name = row.partition(" output=")[0].replace("{}", "DIR")
+                print(f"| `{name}` | {seconds:.2f} | {cold} | {megabytes:,.0f} |", flush=True)
