@@ -22,6 +22,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def integration(test):
+    """Too slow for the default run, but CI runs it."""
+    return pytest.mark.slow(pytest.mark.integration(test))
+
+
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

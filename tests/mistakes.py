@@ -87,7 +87,7 @@ MISTAKES = {
         "table_update", "update is wrong", ["q[self.action] +=", "q[self.action] ="]
     ),
     "never stores": Mistake(
-        "table_learns", "greedy", ["q = self.table[old_state]", "q = np.zeros(12)"]
+        "table_learns", "greedy", ["q = self.table[old_state]", "q = self.table[old_state].copy()"]
     ),
     "update has no future": Mistake("table_future", "update is wrong", [FUTURE, "0"]),
     "update takes the mean": Mistake(
@@ -158,6 +158,8 @@ MISTAKES = {
     "past both": Mistake(
         "dqn_loss_is_terminal dqn_limit_is_terminal", "bootstraps", [DONE, "done = False"]
     ),
+    "broadcast loss": Mistake("dqn_own_target", "shapes", [".squeeze(1)", ""]),
+    "no zero_grad": Mistake("dqn_fresh_gradient", "clear", ["self.optimizer.zero_grad()", "pass"]),
     "one flag per batch": Mistake(
         "dqn_flag_per_transition",
         "whole batch",
@@ -187,6 +189,12 @@ HINTS = {
     ),
     "dqn max includes invalid": Mistake(
         "dqn_max_valid", "invalid", [".masked_fill(~masks, -torch.inf)", ""]
+    ),
+    "dqn cannot see the tile": Mistake(
+        "dqn_input", "tile", ["tile[self.gameboard.cur_tile_type] = 1", "pass"]
+    ),
+    "table fails to save": Mistake(
+        "table_trains_1a", "it learned", ["raise SystemExit(0)", "open('no/folder', 'w')"]
     ),
     "gradient through the target": Mistake(
         "dqn_target_gradient", "gradient", [NO_GRAD, "if True:\n            future"]

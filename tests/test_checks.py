@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from conftest import integration
 from mistakes import HINTS, MISTAKES, PLAIN, STEP, planted
 
 from tetrislab.course.checks.subject import Subject
@@ -34,15 +35,26 @@ def objections_to(edits, kind, folder):
     return objections(folder / "agentClass.py", kind)
 
 
-@pytest.mark.parametrize(
-    "seed", [0, *(pytest.param(s, marks=pytest.mark.slow) for s in range(1, 20))]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [pytest.param(0, marks=pytest.mark.integration), *range(1, 20)])
 @pytest.mark.parametrize("kind", MODULES)
 @pytest.mark.parametrize("name", sorted(CORRECT))
 def test_correct_submissions_pass_everything(name, kind, seed):
     assert objections(CORRECT[name], kind, seed) == {"failed": {}, "hint": {}, "skipped": {}}
 
 
+@pytest.mark.parametrize("name", MISTAKES | HINTS)
+def test_each_planted_mistake_is_caught(name, tmp_path):
+    checks, word, edits = (MISTAKES | HINTS)[name]
+    (tmp_path / "agentClass.py").write_text(planted(edits))
+    kind, check = checks.partition("_")[0], checks.split()[0]
+    subject = Subject(kind, tmp_path / "agentClass.py", 0, lambda: None)
+    outcome = subject.verdict(getattr(MODULES[kind], f"test_{check}"))
+    assert KINDS[type(outcome)] == ("failed" if name in MISTAKES else "hint")
+    assert word in outcome.msg
+
+
+@integration
 @pytest.mark.parametrize("name", MISTAKES)
 def test_a_mistake_is_named_and_nothing_else_is(name, tmp_path):
     checks, word, edits = MISTAKES[name]
@@ -53,6 +65,7 @@ def test_a_mistake_is_named_and_nothing_else_is(name, tmp_path):
     assert all(message.startswith("blocked") for message in found["skipped"].values())
 
 
+@integration
 @pytest.mark.parametrize("name", HINTS)
 def test_a_hint_fails_nothing(name, tmp_path):
     check, word, edits = HINTS[name]

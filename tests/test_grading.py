@@ -12,12 +12,12 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from conftest import ROOT, run_process
+from conftest import ROOT, integration, run_process
 from mistakes import MISTAKES, planted
 
 from tetrislab.course.containment import Limits
 from tetrislab.course.grading import check_agent
-from tetrislab.course.submissions import Submission
+from tetrislab.course.submissions import Submission, find
 
 TABLE_INIT, DQN_INIT = "self.table = {}", "outputs = max(map(len, self.actions))"
 UNSOLVED_DQN = [
@@ -93,7 +93,7 @@ def test_a_class(cli):
     with open("grades/grades.csv", encoding="utf-8-sig", newline="") as file:
         rows = {row.pop("name"): row for row in csv.DictReader(file)}
     assert {name: (row["total"], row["not checked"]) for name, row in rows.items()} == {
-        "Åsa Öberg": ("9", "0"), "'=1+1": ("4.12", "0"), "'007": ("5", "4"), "empty": ("0", "0"),
+        "Åsa Öberg": ("9", "0"), "'=1+1": ("4.12", "0"), "'007": ("5", "4"), "empty": ("0", "9"),
     }  # fmt: skip
     assert rows["'=1+1"]["failed checks"].startswith("table_ties dqn_plays")
     assert "no_such_package" in Path("grades/007/feedback.txt").read_text("utf-8")
@@ -101,6 +101,25 @@ def test_a_class(cli):
     saved = json.loads(Path("grades/007/results.json").read_text())
     assert saved == result["submissions"]["007"]
     assert sum(test.get("score", 0) for test in saved["tests"]) == saved["score"]
+
+
+def test_which_file_is_graded_is_never_a_silent_guess(cli):
+    for name in (
+        "a/draft/agentClass.py",
+        "a/final/agentClass.py",
+        "b/agentClass (1).py",
+        "c/agentClass.py",
+        "c/old/agentClass.py",
+        "d/hw.ipynb",
+    ):
+        Path("class", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("class", name).touch()
+    a, b, c, d = find([Path("class")])
+    assert a.agent_file is None and "draft/agentClass.py, final/agentClass.py" in a.note
+    assert b.agent_file.name == "agentClass (1).py"
+    assert c.agent_file == Path("class/c/agentClass.py") and "not old/agentClass.py" in c.note
+    assert d.agent_file is None and "hw.ipynb" in d.note
+    assert "hw.ipynb" in cli("grade", "class/d/hw.ipynb", status=2).replace("\\", "/")
 
 
 def test_the_handout_holds_no_solution(cli):
@@ -121,6 +140,7 @@ def test_the_handout_holds_no_solution(cli):
         assert set(archive.namelist()) == {*files, "setup.sh", "run_autograder"}
 
 
+@integration
 def test_a_students_whole_path(cli):
     cli("handout", "out")
 

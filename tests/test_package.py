@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from conftest import ROOT
 
-pytestmark = [pytest.mark.slow, pytest.mark.package]
+pytestmark = [pytest.mark.slow, pytest.mark.integration]
 
 
 def call(*command, **options):

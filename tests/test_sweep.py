@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import ROOT
+from conftest import ROOT, integration
 from hypothesis import given
 from hypothesis import strategies as st
 from mistakes import planted
@@ -58,6 +58,7 @@ def test_a_run_that_fails_or_dies_loses_no_other(cli):
     assert cli(*words, "alpha=0.1")["trained"] == 1
 
 
+@integration
 def test_a_dask_cluster_with_no_shared_folder_gives_the_same_results(cli, tmp_path, monkeypatch):
     distributed = pytest.importorskip("distributed")
     (elsewhere := tmp_path / "elsewhere").mkdir()

@@ -159,6 +159,12 @@ def test_a_diverged_network_stops_and_keeps_the_last_good_state(cli, kind):
     assert all(np.isfinite(array).all() for array in read_run("a.h5").arrays.values())
 
 
+def test_a_table_that_an_edit_makes_diverge_is_not_saved(cli, monkeypatch):
+    monkeypatch.setattr("agentClass.q_learning_update", lambda *_: np.inf)
+    assert "diverged" in cli("episode_count=5", "output=a.h5", status=2)
+    assert not len(read_run("a.h5").reward_tots)
+
+
 def test_someone_elses_agent_trains_saves_and_is_evaluated(cli):
     theirs = f"agent_file={ROOT / 'tests/submissions/dense/agentClass.py'}"
     first, again = (cli(theirs, "seed=1", "episode_count=500") for _ in range(2))

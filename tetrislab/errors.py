@@ -8,6 +8,10 @@ class InputError(ValueError):
     """A setting, file or folder cannot be used. The message names the cause."""
 
 
+class DivergedError(InputError):
+    """A weight or a Q-value has become NaN or infinite."""
+
+
 def unknown(what: str, word: str, known: Iterable[str]) -> InputError:
     """The error for a name that does not exist, with the nearest one that does."""
     names = {name.lower(): name for name in known}

@@ -23,4 +23,4 @@ jobs:
           python-version: ${{ matrix.python }}
           cache: pip
       - run: python -m pip install -r requirements-dev.txt
-      - run: python -m pytest -m "not slow or package"
+      - run: python -m pytest -m "not slow or integration"

@@ -64,7 +64,8 @@ def train(request: Request) -> Result:
         watch = f"strategy_file=<the file that your agent saved> param_set={params.task}"
     lines = [
         f"Task {params.task}, seed {params.seed}, {len(run.reward_tots):,} episodes: mean return "
-        f"{last_100:.1f} over the last 100, {tenth:.1f} over the last tenth.",
+        f"{last_100:.1f} over the last {min(100, len(run.reward_tots))}, "
+        f"{tenth:.1f} over the last tenth.",
         *optimum_lines(run.results),
         f"Saved {path} and {plot_path}",
         f"Watch it:  {program()} {watch}{ending}",
@@ -167,7 +168,8 @@ def evaluate(request: Request) -> Result:
     interval = " (95% interval {:.1f} to {:.1f})".format(*i) if (i := data["interval_95"]) else ""
     clears = ", ".join(f"{n:.2f} of {rows}" for rows, n in data["clears_per_game"].items())
     lines = [
-        f"Mean return {data['mean_return']:.1f}{interval} over {data['games']:,} greedy games.",
+        f"Task {params.task}: mean return {data['mean_return']:.1f}{interval} "
+        f"over {data['games']:,} greedy games.",
         f"Games lost: {data['share_lost']:.1%}. Clears per game, by number of rows: {clears}.",
         *optimum_lines(data),
     ]

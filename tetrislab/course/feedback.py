@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import textwrap
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -26,10 +27,16 @@ def details(verdicts: list[Verdict]) -> str:
 
 
 def task_details(grade: Grade, task: str) -> str:
+    """A line per check, but one reason that stops many is given once."""
     verdicts = grade.of_task(task)
     if all("is not implemented" in verdict.message for verdict in verdicts):
         return f"  {verdicts[0].message}"
-    return details(verdicts)
+    stopped = Counter(
+        (v.status, v.message) for v in verdicts if v.status in ("blocked", "not checked")
+    )
+    many = {reason: count for reason, count in stopped.items() if count > 3}
+    shown = [verdict for verdict in verdicts if (verdict.status, verdict.message) not in many]
+    return details(shown + [Verdict("", f"{n} checks", task, *why) for why, n in many.items()])
 
 
 def hints(grade: Grade) -> str:
@@ -38,6 +45,7 @@ def hints(grade: Grade) -> str:
 
 def summary(grade: Grade) -> str:
     lines = [f"{grade.name}: {grade.total:g} of {sum(POINTS.values())} points from the checks."]
+    lines += [grade.note] if grade.note else []
     if grade.unchecked:
         lines.append(f"Not checked, so left to a person: {grade.unchecked:g} more points.")
     lines += [f"Task {task} ({worth}) is left to a person." for task, worth in FOR_A_PERSON.items()]
@@ -72,18 +80,21 @@ def write_files(grade: Grade, folder: Path) -> None:
     write_atomically(folder / "results.json", json.dumps(gradescope(grade), indent=2).encode())
 
 
+def as_text(cell: str) -> str:
+    """A spreadsheet would read "=1+1" as a formula and "007" as a number."""
+    return cell if not cell or cell[0].isalpha() else f"'{cell}"
+
+
 def write_class_table(grades: list[Grade], path: Path) -> list[list[str]]:
-    """Write the CSV. Returns its rows, without the long last column."""
-    rows = [["name", *POINTS, "total", "not checked", "failed checks"]]
+    """Write the CSV. Returns its rows, without the list of failed checks."""
+    head = ["name", *POINTS, "total", "not checked", "note"]
+    rows, buffer = [head], io.StringIO()
+    writer = csv.writer(buffer, quoting=csv.QUOTE_ALL)
+    writer.writerow([*head, "failed checks"])
     for grade in grades:
-        # A spreadsheet would read "=1+1" as a formula and "007" as a number.
-        name = grade.name if grade.name[:1].isalpha() else f"'{grade.name}"
-        numbers = [*map(grade.points, POINTS), grade.total, grade.unchecked]
-        failed = [
-            v.check.removeprefix("test_") for v in grade.verdicts if v.task and v.status == "failed"
-        ]
-        rows.append([name, *(f"{number:g}" for number in numbers), " ".join(failed)])
-    buffer = io.StringIO()
-    csv.writer(buffer, quoting=csv.QUOTE_ALL).writerows(rows)
+        numbers = [f"{n:g}" for n in (*map(grade.points, POINTS), grade.total, grade.unchecked)]
+        failed = [v.check.removeprefix("test_") for v in grade.verdicts if v.status == "failed"]
+        writer.writerow([as_text(grade.name), *numbers, as_text(grade.note), " ".join(failed)])
+        rows.append([grade.name, *numbers, grade.note])
     write_atomically(path, buffer.getvalue().encode("utf-8-sig", errors="replace"))
-    return [row[:-1] for row in rows]
+    return rows

@@ -39,6 +39,7 @@ class Grade:
 
     name: str
     verdicts: list[Verdict]
+    note: str
 
     def of_task(self, task: str | None) -> list[Verdict]:
         return [verdict for verdict in self.verdicts if verdict.task == task]
@@ -74,7 +75,7 @@ def check_agent(
 ) -> list[Verdict]:
     plan = planned(kind, full)
     if not submission.agent_file:
-        return ended_early(plan, {}, "no agentClass.py was found (a zip file must be unpacked).")
+        return [replace(v, status="not checked", message=submission.note) for v in plan]
     with tempfile.TemporaryDirectory(prefix="tetrislab-", ignore_cleanup_errors=True) as scratch:
         # Deep down, so that deleting "../.." still deletes only this copy.
         folder, record = Path(scratch, *"abcdef", "submission"), Path(scratch, "record.jsonl")
@@ -144,6 +145,6 @@ def grade_all(
     try:
         results = Parallel(workers, prefer="threads", return_as="generator", batch_size=1)(jobs)
         for submission in tqdm(found, "grading", unit=" submissions", disable=len(found) == 1):
-            yield Grade(submission.name, [*next(results), *next(results)])
+            yield Grade(submission.name, [*next(results), *next(results)], submission.note)
     finally:
         cancelled.set()

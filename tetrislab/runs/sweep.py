@@ -9,6 +9,7 @@ import pickle
 import subprocess
 import sys
 import tempfile
+import traceback
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass
@@ -72,8 +73,8 @@ def train_job(job: Job) -> bytes:
         trainer = Trainer(job.params, agent_file)
         while not trainer.finished:
             trainer.advance()
-            if trainer.episode % 100 == 0 or trainer.finished:
-                trainer.check_weights()
+            if trainer.episode % 100 == 0:
+                trainer.check_finite()
         if trainer.episode < job.params.episode_count:
             raise InputError(f"the agent exited after {trainer.episode:,} episodes")
         run = trainer.snapshot()
@@ -117,7 +118,10 @@ def work(number: int, job: Job) -> tuple[int, bytes | str]:
     try:
         return number, train_apart(job) if job.sources else train_job(job)
     except Exception as error:
-        return number, str(error) if isinstance(error, InputError) else repr(error)
+        if isinstance(error, InputError):
+            return number, str(error)
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        return number, f"{error!r} in {Path(frame.filename).name}, line {frame.lineno}"
 
 
 def outcomes(jobs: dict[int, Job], workers: int) -> Iterator[tuple[int, bytes | str]]:

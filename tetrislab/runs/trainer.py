@@ -9,15 +9,11 @@ import numpy as np
 
 from params import Params
 from tetrislab.agent import Agent, is_finite, reading
-from tetrislab.errors import InputError
+from tetrislab.errors import DivergedError, InputError
 from tetrislab.runs.build import make_agent, make_board
 from tetrislab.storage import Run
 
 MILESTONES = [digit * 10**power for power in range(1, 8) for digit in (1, 2, 5)]
-
-
-class DivergedError(Exception):
-    """A weight has become NaN or infinite."""
 
 
 class Trainer:
@@ -87,16 +83,19 @@ class Trainer:
         table = getattr(self.agent, "q_table", ()) if self.is_ours else ()
         return [self.episode, self.board.moves, len(table), getattr(table, "nbytes", 0)]
 
-    def check_weights(self) -> None:
-        if self.is_ours and not self.fast:
-            networks = [part for part in self.agent.parts().values() if hasattr(part, "predict")]
-            if not all(is_finite(a) for network in networks for a in network.to_arrays().values()):
+    def check_finite(self, only_networks: bool = True) -> None:
+        """Networks are small enough to look at often. The rest is looked at before each save."""
+        for part in self.agent.parts().values() if self.is_ours else ():
+            wanted = hasattr(part, "predict") or not only_networks
+            if wanted and not all(map(is_finite, part.to_arrays().values())):
                 raise DivergedError(
-                    f"the network diverged to NaN by episode {self.episode:,}: try a smaller alpha"
+                    f"learning diverged to NaN or infinity by episode {self.episode:,} "
+                    "(alpha is too large, or an edited update is unstable)"
                 )
 
     def snapshot(self) -> Run:
         """The run so far. Call this only between episodes."""
+        self.check_finite(only_networks=False)
         arrays = {}
         if self.is_ours:
             position = {

@@ -16,10 +16,10 @@ from platformdirs import user_cache_path
 from tqdm import tqdm
 
 from tetrislab.disk import remove_leftovers
-from tetrislab.errors import InputError
+from tetrislab.errors import DivergedError, InputError
 from tetrislab.runs.build import torch_for_small_networks
 from tetrislab.runs.evaluation import exact_results
-from tetrislab.runs.trainer import MILESTONES, DivergedError, Trainer
+from tetrislab.runs.trainer import MILESTONES, Trainer
 from tetrislab.storage import Run, write_run
 
 CHECKPOINTS = {episode for episode in MILESTONES if 1_000 <= episode <= 1_000_000}  # the course's
@@ -86,15 +86,16 @@ def train(trainer: Trainer, path: Path) -> tuple[Run, int]:
                 trainer.advance()
                 now = time.monotonic()
                 save = trainer.episode in CHECKPOINTS or now - saved > SECONDS_BETWEEN_SAVES
-                if save or trainer.finished or stops or now - shown > 0.25:
+                if trainer.finished or stops or now - shown > 0.25:
                     shown = now
-                    trainer.check_weights()
+                    trainer.check_finite()
                     recent = trainer.returns[: max(1, trainer.episode)][-100:].mean()
                     bar.set_postfix_str(f"mean of last 100: {recent:.1f}", refresh=False)
                     bar.update(trainer.episode - bar.n)
                 if save and not trainer.finished:
                     write_run(path, trainer.snapshot())
                     saved, saved_episode = time.monotonic(), trainer.episode
+            run = trainer.snapshot()
         except DivergedError as error:
             raise InputError(f"{error}; {path} keeps episode {saved_episode:,}") from error
         except BaseException:
@@ -103,7 +104,6 @@ def train(trainer: Trainer, path: Path) -> tuple[Run, int]:
             raise
         finally:
             bar.close()
-        run = trainer.snapshot()
         if not stops:
             run.results = exact_results(trainer.agent, params)
         write_run(path, run)

@@ -17,10 +17,10 @@ ALWAYS_EXPLORING: dict[str, dict[str, float]] = {
 
 
 def plays(subject: Subject) -> None:
-    if hasattr(subject.cls, "fn_select_action") and is_empty(subject.cls.fn_select_action):
-        raise NotImplementedError("fn_select_action is empty")
     small = {"replay_buffer_size": 40, "epsilon_scale": 10} if subject.kind == "dqn" else {}
     board = WatchedBoard(subject, subject.new(alpha=0.01, epsilon=0.1, **small), random=1)
+    if hasattr(subject.cls, "fn_select_action") and is_empty(subject.cls.fn_select_action):
+        raise NotImplementedError("fn_select_action is empty")
     for _ in range(70):
         board.play_tile()
 
@@ -121,11 +121,15 @@ def trains(
     causes: Callable[[], list[Check]],
 ) -> None:
     """Train in the real game. A poor result is a new mistake only if no other check explains it."""
+    at_exit = None
     try:
         while len(board.returns) <= episodes:
             board.play_tile()
             board.choices.clear()
-        board.agent.fn_turn()  # where the agent saves, plots and exits
+        try:
+            board.agent.fn_turn()  # where the agent saves, plots and exits
+        except Exception as error:
+            at_exit = subject.describe(error)
     except SystemExit:
         pass
     returns = board.returns[:-1]
@@ -136,6 +140,8 @@ def trains(
             "when fn_turn counts an episode and when it exits.",
         )
     if (mean := float(np.mean(returns[-last:]))) >= least:
+        if at_exit:
+            hint("the agent exits cleanly.", f"it learned, but then: {at_exit}", "how it saves.")
         return
     expected = f"a mean return of at least {least} in the last {last:,} of {episodes:,} episodes."
     others = causes()
@@ -144,4 +150,6 @@ def trains(
     )
     if any(isinstance(subject.verdict(check), pytest.xfail.Exception) for check in others):
         hint(expected, f"{mean:.1f}.", "the hints above, which probably explain it.")
-    mistake(expected, f"{mean:.1f}.", "which state, action and reward go into each update.")
+    mistake(
+        expected, f"{mean:.1f}.", "each step of the update in turn. No other check found the cause."
+    )

@@ -23,6 +23,7 @@ class Spy:
         self.rates: list[float] = []  # the learning rate of each step
         self.online_calls = 0
         self.target_stamps: list[float] = []  # the first weight of each target layer that is run
+        self.on_input: Callable[[int, Tensor], None] = lambda layer, x: None
         self.after_step: Callable[[], None] = lambda: None
 
     def on_step(self, optimizer: torch.optim.Optimizer, *_: Any) -> None:
@@ -31,12 +32,13 @@ class Spy:
         self.online |= {weight.data_ptr(): weight for weight in weights if weight.grad is not None}
         self.after_step()
 
-    def on_forward(self, module: nn.Module, _: Any, output: Any) -> Any:
+    def on_forward(self, module: nn.Module, inputs: Any, output: Any) -> Any:
         weight = dict(module.named_parameters(recurse=False)).get("weight")
         if weight is None or weight.dim() != 2 or isinstance(module, nn.Embedding):
             return None  # not a fully connected layer
         online = weight.data_ptr() in self.online
         self.online_calls += online
+        self.on_input(weight.data_ptr(), inputs[0])
         if self.online and not online:
             self.target_stamps.append(float(weight.detach()[0, 0]))
             self.target[weight.data_ptr()] = weight
@@ -71,6 +73,7 @@ class Constant:
 
     def __init__(self, value: float) -> None:
         self.value = value
+        self.signs: set[float] = set()  # of the gradients of single outputs
         self.dials: dict[
             tuple[bool, int], Tensor
         ] = {}  # by (online, width): what the layer puts out
@@ -81,7 +84,10 @@ class Constant:
             with torch.inference_mode(False):
                 self.dials[key] = torch.full(key[1:], float(self.value), requires_grad=True)
         dial = self.dials[key] if output.requires_grad else self.dials[key].detach()
-        return output * 0 + dial.to(output)  # the weights still get a gradient, of zero
+        rigged = output * 0 + dial.to(output)  # the weights still get a gradient, of zero
+        if online and rigged.requires_grad:
+            rigged.register_hook(lambda grad: self.signs.update(grad.sign().unique().tolist()))
+        return rigged
 
     def gradients(self, online: bool) -> dict[int, Tensor]:
         return {w: d.grad for (o, w), d in self.dials.items() if o == online and d.grad is not None}

@@ -106,7 +106,9 @@ class Subject:
             message = explain(
                 f"{self.name} runs without an error.",
                 self.describe(error),
-                "that line. The checks use other constructor arguments than the tasks do.",
+                "that line. If it works in training: the checks pass unusual constructor arguments."
+                if isinstance(error, LookupError | ValueError | RuntimeError | SystemExit)
+                else "that line.",
             )
         pytest.fail(message, pytrace=False)
 

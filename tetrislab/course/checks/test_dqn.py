@@ -9,7 +9,15 @@ import numpy as np
 import pytest
 
 from tetrislab.course.checks import common
-from tetrislab.course.checks.rig import CORNER, SQUARE, START, RiggedBoard, Step, WatchedBoard
+from tetrislab.course.checks.rig import (
+    CORNER,
+    SQUARE,
+    START,
+    RiggedBoard,
+    Situation,
+    Step,
+    WatchedBoard,
+)
 from tetrislab.course.checks.subject import Check, Subject, hint, mistake, not_checked
 
 pytestmark = pytest.mark.dqn
@@ -304,6 +312,47 @@ def test_dqn_flag_per_transition(dqn: Subject) -> None:
 
 
 @task2a
+def test_dqn_own_target(dqn: Subject) -> None:
+    """Each Q in a batch is compared with its own target."""
+    dqn.needs(networks_are_visible)
+    constant = tools().Constant(0)
+    with tools().spying(constant):
+        board = RiggedBoard(dqn, **LEARNING)
+        for reward in [1000, -100] * 20:
+            constant.signs.clear()
+            board.play(Step(START, reward), lose=reward < 0)
+            if constant.signs >= {-1, 1}:
+                return
+    dqn.needs(test_dqn_loss_is_terminal, test_dqn_flag_per_transition)
+    mistake(
+        "in a batch of wins and losses, some Q are pulled up and others down.",
+        "they were always all pulled the same way.",
+        "the shapes in the loss: (n, 1) against (n,) compares every Q with every target.",
+    )
+
+
+@task2a
+def test_dqn_fresh_gradient(dqn: Subject) -> None:
+    """Each step uses the gradient of its own batch only."""
+    dqn.needs(networks_are_visible)
+
+    def look_then_mark() -> None:
+        gradients = [weight.grad for weight in spy.online.values() if weight.grad is not None]
+        if marked and all(gradient.isnan().any() for gradient in gradients):
+            mistake(
+                "the gradient of one step is gone by the next.",
+                "it was still there, and the new one was added to it.",
+                "torch adds gradients up until you clear them.",
+            )
+        marked.extend(gradient.fill_(np.nan) for gradient in gradients)
+
+    marked: list[Any] = []
+    with tools().spying(tools().Constant(0)) as spy:
+        spy.after_step = look_then_mark
+        RiggedBoard(dqn, **LEARNING).play(*[Step(START, 1)] * (BUFFER + 4))
+
+
+@task2a
 def test_dqn_buffer_forgets(dqn: Subject) -> None:
     """The replay buffer keeps only the latest transitions."""
     dqn.needs(networks_are_visible)
@@ -360,6 +409,32 @@ def test_dqn_target_gradient(dqn: Subject) -> None:
 
 
 @pytest.mark.hint
+def test_dqn_input(dqn: Subject) -> None:
+    """The network sees the tile and the holes."""
+    dqn.needs(networks_are_visible)
+    tower = Situation("#.../#...")
+    with tools().spying(tools().Constant(0)) as spy:
+        board = RiggedBoard(dqn, **LEARNING)
+
+        def inputs_in(situation: Situation) -> set[tuple]:
+            seen: set[tuple] = set()
+            spy.on_input = lambda layer, x: seen.update(
+                (layer, *row) for row in x.reshape(-1, x.shape[-1]).tolist()
+            )
+            board.play(*[Step(situation)] * (BUFFER + 4), end=situation)
+            return seen
+
+        known = inputs_in(tower) | inputs_in(tower)
+        for what, other in ("tile", tower._replace(tile=SQUARE)), ("hole", Situation("..../#...")):
+            if inputs_in(other) <= known:
+                hint(
+                    "different boards and different tiles give the network different inputs.",
+                    f"its input stayed the same with a different {what}.",
+                    "the input: every cell of the board, and the tile in hand.",
+                )
+
+
+@pytest.mark.hint
 def test_dqn_other_board(dqn: Subject) -> None:
     """TDQNAgent runs on a board of another size."""
     dqn.needs(test_dqn_plays)
@@ -384,7 +459,8 @@ def causes() -> list[Check]:
             test_dqn_discount,
         ),
         *(test_dqn_loss_is_terminal, test_dqn_limit_is_terminal, test_dqn_flag_per_transition),
-        *(test_dqn_buffer_forgets, test_dqn_max_valid),
+        *(test_dqn_own_target, test_dqn_fresh_gradient, test_dqn_buffer_forgets),
+        *(test_dqn_max_valid, test_dqn_input),
     ]
 
 
