@@ -112,6 +112,17 @@ def test_the_dqn_matches_a_plain_one_given_the_same_batches():
         torch.testing.assert_close(mine.t(), other, atol=1e-4, rtol=0)
 
 
+def test_a_deep_copy_of_an_agent_goes_on_learning_like_the_original():
+    agent = TDQNAgent(0.01, 0.5, 1, 10, 4, 5, 1000, seed=0)
+    TGameBoard(4, 4, 2, 50, agent, 1)
+    for _ in range(30):
+        agent.fn_turn()
+    twin = copy.deepcopy(agent)
+    for _ in range(30):
+        agent.fn_turn(), twin.fn_turn()
+    np.testing.assert_equal(twin.q_network.to_arrays(), agent.q_network.to_arrays())
+
+
 def test_kept_target_values_follow_any_change_of_the_target_network():
     agent = TDQNAgent(0.01, 1, 1, 30, 30, 10**6, 1000, seed=0)
     TGameBoard(4, 4, 2, 50, agent, 1)

@@ -40,7 +40,8 @@ class Games:
         if render_mode not in (None, "rgb_array", "ansi"):
             raise unknown("render_mode", str(render_mode), ("rgb_array", "ansi"))
         self.render_mode = render_mode
-        self.params = replace(preset_named(param_set), **settings)
+        plain = {name: np.asarray(value).item() for name, value in settings.items()}
+        self.params = replace(preset_named(param_set), **plain)
         self.params.check()
         self.game = game = make_game(self.params)
         self.fields = tuple(game)

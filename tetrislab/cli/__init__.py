@@ -11,18 +11,18 @@ from typing import Any
 from platformdirs import user_cache_path
 
 from params import Params, preset_named
-from tetrislab.cli import batches, single, teaching
+from tetrislab.cli import batches, strategies, teaching, training
 from tetrislab.cli.request import parse
 from tetrislab.cli.result import Result
 from tetrislab.cli.usage import COMMANDS, help_text
 from tetrislab.errors import InputError
 
 HANDLERS = {
-    "train": single.train,
-    "evaluate": single.evaluate,
-    "solve": single.solve,
-    "plot": single.plot,
-    "export": single.export,
+    "train": training.train,
+    "evaluate": strategies.evaluate,
+    "solve": strategies.solve,
+    "plot": strategies.plot,
+    "export": strategies.export,
     "sweep": batches.sweep,
     "report": batches.report,
     "grade": teaching.grade,
@@ -44,7 +44,7 @@ def dispatch(arguments: list[str], in_file: dict[str, Any], game_loop: Callable)
             if not request.options.setdefault("strategy_file", strategy):
                 request.options.setdefault("human_player", in_file["human_player"])
         if request.options.get("human_player") or request.options.get("strategy_file"):
-            return single.open_window(request, game_loop)
+            return strategies.open_window(request, game_loop)
     return HANDLERS[request.command](request)
 
 

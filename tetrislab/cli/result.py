@@ -41,3 +41,14 @@ def output_file(path: Path, suffixes: tuple[str, ...]) -> Path:
 def table_lines(rows: list[list[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def optimum_lines(results: dict[str, Any]) -> list[str]:
+    if "optimal_return" not in results:
+        return []
+    optimum = results["optimal_return"]
+    if "exact_return" not in results:
+        return [f"The optimum is {optimum:.2f}."]
+    exact = results["exact_return"]
+    share = f" ({exact / optimum:.1%} of it)" if optimum > 0 and exact >= 0 else ""
+    return [f"The optimum is {optimum:.2f}. The greedy policy's exact value is {exact:.2f}{share}."]

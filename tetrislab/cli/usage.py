@@ -11,6 +11,7 @@ from typing import NamedTuple
 from params import PRESETS, Params
 from tetrislab.game.tiles import GameSettings
 
+IS_HANDOUT = not (Path(__file__).parents[1] / "course" / "handout.py").exists()
 SETTINGS = tuple(f.name for f in fields(Params))
 GAME = GameSettings._fields
 PLAYING = ("param_set", *GAME, "agent", "seed", "lookahead", "device", "agent_file")
@@ -46,7 +47,7 @@ COMMANDS = {
     ),
 }
 # The student's package has none of the code that these need.
-if not (Path(__file__).parents[1] / "course" / "handout.py").exists():
+if IS_HANDOUT:
     del COMMANDS["handout"], COMMANDS["lecture"], COMMANDS["export"]
 
 
@@ -59,7 +60,9 @@ class Option(NamedTuple):
 OPTIONS = {
     "param_set": Option(str, f"the task: {', '.join(PRESETS)}"),
     "human_player": Option(int, "1: play in a window", (0, 1)),
-    "strategy_file": Option(Path, "watch a saved strategy; 2b names the one that is shipped"),
+    "strategy_file": Option(
+        Path, "watch a saved strategy" + ("" if IS_HANDOUT else "; 2b is shipped")
+    ),
     "agent_file": Option(Path, "use the agents in someone else's agentClass.py"),
     "output": Option(Path, "where to write (default: a new name)"),
     "resume": Option(Path, "go on with a saved run; a larger episode_count extends it"),

@@ -140,11 +140,19 @@ class Adam:
         self.weights: list[Any] = list(network.parameters())
         self.param_groups: list[dict[str, Any]] = [{"params": self.weights, "lr": lr}]
         self.weight_decay = weight_decay
-        self.data = [weight.detach() for weight in self.weights]
         self.mean = [torch.zeros_like(weight) for weight in self.weights]
         self.square = [torch.zeros_like(weight) for weight in self.weights]
         self.steps = torch.zeros((), device=network.device)
         self.one = torch.ones((), device=network.device)
+
+    @cached_property
+    def data(self) -> list[torch.Tensor]:
+        """The weights without their gradient tracking, in place of torch.no_grad()."""
+        return [weight.detach() for weight in self.weights]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy must step its own weights."""
+        return {name: value for name, value in vars(self).items() if name != "data"}
 
     def minimize(self, loss: torch.Tensor) -> None:
         """The usual three lines: zero_grad(), loss.backward(), step()."""

@@ -1,19 +1,9 @@
 """Many runs in parallel. Each is one file, named by its settings and code, and is made once."""
 
 import contextlib
-import dataclasses
-import hashlib
-import json
-import os
-import pickle
-import subprocess
-import sys
-import tempfile
 import traceback
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor
-from dataclasses import dataclass
-from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -23,94 +13,8 @@ from tqdm import tqdm
 from params import Params
 from tetrislab.disk import write_atomically
 from tetrislab.errors import InputError
-from tetrislab.storage import encode, is_run
-
-ROOT = Path(__file__).parents[2]
-GREEDY_GAMES = 2000  # played by each run whose exact value cannot be computed
-
-Sources = tuple[tuple[str, bytes], ...]  # an agent file first, then the modules beside it
-
-
-@dataclass(frozen=True)
-class Job:
-    """All that a worker needs, so that it need share no folder with us."""
-
-    params: Params
-    code: str
-    sources: Sources
-
-    @property
-    def filename(self) -> str:
-        identity = json.dumps([dataclasses.asdict(self.params), self.code]) + repr(self.sources)
-        digest = hashlib.sha256(identity.encode()).hexdigest()[:10]
-        return f"{self.params.task}-seed{self.params.seed}-{digest}.h5"
-
-
-@cache
-def code_digest() -> str:
-    """Of the code that decides a run's result: after an edit, finished runs no longer count."""
-    patterns = [
-        "agentClass.py",
-        "gameboardClass.py",
-        "tetrislab/game/*.py",
-        "tetrislab/learning/*.py",
-    ]
-    files = [file for pattern in patterns for file in sorted(ROOT.glob(pattern))]
-    lines = [line for file in files for line in file.read_bytes().splitlines()]
-    return hashlib.sha256(b"\n".join(lines)).hexdigest()
-
-
-def train_job(job: Job) -> bytes:
-    """The run's file. Any sources lie in the current folder."""
-    from tetrislab.runs.build import torch_for_small_networks
-    from tetrislab.runs.evaluation import exact_results, sample_games
-    from tetrislab.runs.trainer import Trainer
-
-    if job.code != code_digest():
-        raise InputError("this worker has another version of the game or of agentClass.py")
-    agent_file = Path(job.sources[0][0]) if job.sources else None
-    with torch_for_small_networks(job.params):
-        trainer = Trainer(job.params, agent_file)
-        while not trainer.finished:
-            trainer.advance()
-            if trainer.episode % 100 == 0:
-                trainer.check_finite()
-        if trainer.episode < job.params.episode_count:
-            raise InputError(f"the agent exited after {trainer.episode:,} episodes")
-        run = trainer.snapshot()
-        run.results = exact_results(trainer.agent, job.params)
-        if trainer.is_ours and "exact_return" not in run.results:
-            trainer.agent.load_strategy(job.filename, run)
-            run.results["sampled_return"] = sample_games(trainer.board, GREEDY_GAMES, 0)[
-                "mean_return"
-            ]
-    return encode(run)
-
-
-def train_apart(job: Job) -> bytes:
-    """In a new process and folder: others' agents print, save files and keep global state."""
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        folder, result, errors = (Path(scratch, name) for name in ("work", "result", "errors"))
-        for name, content in job.sources:
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(content)
-        code = (
-            f"import pickle, sys, pathlib; from {__name__} import train_job; "
-            "pathlib.Path(sys.argv[1]).write_bytes(train_job(pickle.load(sys.stdin.buffer)))"
-        )
-        with errors.open("wb") as log:
-            subprocess.run(
-                [sys.executable, "-P", "-c", code, result],
-                input=pickle.dumps(job),
-                stdout=subprocess.DEVNULL,
-                stderr=log,
-                cwd=folder,
-                env=os.environ | {"PYTHONPATH": str(ROOT), "MPLBACKEND": "Agg"},
-            )
-        if not result.exists():
-            last = errors.read_text(errors="replace").strip().rpartition("\n")[2]
-            raise InputError(f"its process died. {last}")
-        return result.read_bytes()
+from tetrislab.runs.job import Job, code_digest, sources_around, train_apart, train_job
+from tetrislab.storage import is_run
 
 
 def work(number: int, job: Job) -> tuple[int, bytes | str]:
@@ -168,14 +72,7 @@ def sweep(
     scheduler: str | None = None,
 ) -> tuple[dict[Params, Path], dict[Params, str], int]:
     """Make the runs that are missing. Returns each run's file, the failures, and how many ran."""
-    sources: Sources = ()
-    if agent_file:
-        home = agent_file.parent
-        packages = [
-            file for init in home.glob("*/__init__.py") for file in init.parent.rglob("*.py")
-        ]
-        files = [agent_file, *sorted({*home.glob("*.py"), *packages} - {agent_file})]
-        sources = tuple((file.relative_to(home).as_posix(), file.read_bytes()) for file in files)
+    sources = sources_around(agent_file) if agent_file else ()
     jobs = [Job(params, code_digest(), sources) for params in runs]
     paths = [folder / job.filename for job in jobs]
     missing = {number: job for number, job in enumerate(jobs) if not is_run(paths[number])}
