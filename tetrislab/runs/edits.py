@@ -9,6 +9,8 @@ import hashlib
 import inspect
 import textwrap
 from collections.abc import Iterable
+from functools import cache
+from types import CodeType
 from typing import Any
 
 from gameboardClass import TGameBoard
@@ -36,10 +38,14 @@ def outline(node: Any) -> Any:
     return None if node is None else repr(node)
 
 
+@cache
+def outline_of(code: CodeType) -> Any:
+    return outline(ast.parse(textwrap.dedent(inspect.getsource(code))))
+
+
 def fingerprint(functions: Iterable[Any]) -> str:
     try:
-        sources = [textwrap.dedent(inspect.getsource(f.__code__)) for f in functions]
-        trees = [outline(ast.parse(source)) for source in sources]
+        trees = [outline_of(function.__code__) for function in functions]
     except (AttributeError, OSError, SyntaxError):  # a mock, a lambda, or code typed at a prompt
         return "unreadable"
     return hashlib.sha256(repr(trees).encode()).hexdigest()[:12]
