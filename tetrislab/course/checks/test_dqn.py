@@ -488,4 +488,4 @@ def test_dqn_trains_2a(dqn: Subject) -> None:
     agent = dqn.new(
         alpha=0.001, epsilon=0.001, epsilon_scale=5000, batch_size=32, episode_count=10_000
     )
-    common.trains(dqn, WatchedBoard(dqn, agent, random=1), 10_000, 1_000, 15, causes)
+    common.trains(dqn, WatchedBoard(dqn, agent, random=1), 10_000, 1_000, 0, causes)

@@ -272,16 +272,20 @@ def train(
     common.trains(table, board, episodes, last, least, causes)
 
 
+# The next two bars lie below the worst of 3,000 correct runs (-65 and -69), and above the best of
+# 100 or more that learn nothing (-83 and -99).
+
+
 @task1c
 def test_table_trains_on_random_tiles(table: Subject) -> None:
     """A short training on games of five random tiles works."""
-    train(table, 0.001, 900, last=300, least=-65, tiles=5, random=1)
+    train(table, 0.001, 900, last=300, least=-76, tiles=5, random=1)
 
 
 @task1a
 def test_table_trains_1a(table: Subject) -> None:
     """Task 1a trains."""
-    train(table, 0, 1_000, last=1, least=10)
+    train(table, 0, 1_000, last=200, least=-85)
 
 
 @task1b
