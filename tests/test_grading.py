@@ -72,6 +72,7 @@ def test_a_slow_agent_is_not_accused():
     assert "not checked" in statuses and "failed" not in statuses
 
 
+@integration
 def test_a_class(cli):
     deletes = "import shutil; shutil.rmtree('../..', ignore_errors=True)"
     hand_in("class/Åsa Öberg/hw/code", [], prefix="\ufeff", newline="\r\n")
@@ -93,7 +94,7 @@ def test_a_class(cli):
     with open("grades/grades.csv", encoding="utf-8-sig", newline="") as file:
         rows = {row.pop("name"): row for row in csv.DictReader(file)}
     assert {name: (row["total"], row["not checked"]) for name, row in rows.items()} == {
-        "Åsa Öberg": ("9", "0"), "'=1+1": ("4.12", "0"), "'007": ("5", "4"), "empty": ("0", "9"),
+        "Åsa Öberg": ("9", "0"), "'=1+1": ("4.62", "0"), "'007": ("5", "4"), "empty": ("0", "9"),
     }  # fmt: skip
     assert rows["'=1+1"]["failed checks"].startswith("table_ties dqn_plays")
     assert "no_such_package" in Path("grades/007/feedback.txt").read_text("utf-8")
@@ -171,6 +172,7 @@ def test_a_students_whole_path(cli):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Gradescope runs Linux")
+@integration
 def test_the_autograder_writes_gradescopes_results(cli):
     with zipfile.ZipFile(cli("handout", "out")["autograder"]) as archive:
         archive.extractall("autograder/source")

@@ -1,5 +1,6 @@
 """Tetris for reinforcement learning. `load_agent` opens a saved strategy."""
 
+import sys
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,9 @@ def load_agent(path: str | Path) -> Any:
     return load_agent(path)
 
 
-if find_spec("gymnasium"):
+# Gymnasium finds the environments by importing this package. Our own commands need not wait for it.
+IS_COMMAND = Path(sys.argv[0]).stem in ("tetris", "tetrislab")
+if "gymnasium" in sys.modules or (not IS_COMMAND and find_spec("gymnasium")):
     import gymnasium
 
     for name, task in [("Tetris4x4-v0", "1c"), ("Tetris8x8-v0", "1d")]:

@@ -78,7 +78,9 @@ def sweep(request: Request) -> Result:
     groups: dict[str, list[Params]] = {}
     for point in request.points():
         params = request.params(point)
-        label = " ".join(f"{name}={point[name]}".removesuffix(".0") for name in varied) or params.task
+        label = (
+            " ".join(f"{name}={point[name]}".removesuffix(".0") for name in varied) or params.task
+        )
         groups[label] = list(dict.fromkeys(groups.get(label, []) + with_seeds(params, count)))
     folder = request.options.get("output", STORE)
     summaries, _, data = run_groups(groups, folder, request)
