@@ -33,7 +33,10 @@ def new_plot(title: str) -> tuple[Figure, Axes]:
 def finish(axes: Axes, optima: set[float | None]) -> None:
     for optimum in sorted(value for value in optima if value is not None):
         axes.axhline(optimum, color="0.2", ls="--", lw=1, label=f"optimum {optimum:.1f}")
-    legend = axes.legend(loc="lower right", framealpha=0.9, fontsize=9, markerscale=3)
+    bottom, top = axes.get_ylim()
+    ends = [np.asarray(line.get_ydata())[-1] for line in axes.lines if line.get_marker() != "."]
+    place = "center right" if min(ends) < bottom + 0.2 * (top - bottom) else "lower right"
+    legend = axes.legend(loc=place, framealpha=0.9, fontsize=9, markerscale=3)
     for handle in filter(None, legend.legend_handles):
         handle.set_alpha(max(0.6, handle.get_alpha() or 1))
 
