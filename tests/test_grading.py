@@ -152,7 +152,7 @@ def test_a_students_whole_path(cli):
         "import pygame, tetris; from tetrislab.views.window import Window; draw = Window.draw\n"
         "from pygame.event import Event\n"
         "keys = [Event(pygame.QUIT), Event(pygame.KEYDOWN, key=pygame.K_SPACE)]\n"
-        "Window.draw = lambda window: (draw(window), pygame.event.post(keys.pop()))\n"
+        "Window.draw = lambda w: (draw(w), keys and pygame.event.post(keys.pop()))\n"
         "tetris.main()"
     )
     assert json.loads(run_process(presses, "--json", script="-c", cwd="out").stdout)["moves"] == 1

@@ -33,10 +33,13 @@ def new_plot(title: str) -> tuple[Figure, Axes]:
 def finish(axes: Axes, optima: set[float | None]) -> None:
     for optimum in sorted(value for value in optima if value is not None):
         axes.axhline(optimum, color="0.2", ls="--", lw=1, label=f"optimum {optimum:.1f}")
-    bottom, top = axes.get_ylim()
-    ends = [np.asarray(line.get_ydata())[-1] for line in axes.lines if line.get_marker() != "."]
-    place = "center right" if min(ends) < bottom + 0.2 * (top - bottom) else "lower right"
-    legend = axes.legend(loc=place, framealpha=0.9, fontsize=9, markerscale=3)
+    # The legend goes under the plot, where it hides nothing, and the figure grows to hold it.
+    room = 0.2 * ((len(axes.get_legend_handles_labels()[1]) + 1) // 2) + 0.1  # inches
+    figure, height = axes.get_figure(), 5 + room
+    assert isinstance(figure, Figure)
+    figure.set_figheight(height)
+    axes.set_position((0.09, (0.55 + room) / height, 0.87, 4.05 / height))
+    legend = figure.legend(loc="lower center", ncols=2, frameon=False, fontsize=9, markerscale=2)
     for handle in filter(None, legend.legend_handles):
         handle.set_alpha(max(0.6, handle.get_alpha() or 1))
 

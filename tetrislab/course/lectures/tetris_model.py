@@ -68,7 +68,7 @@ def run(seed: int, marks: list[int] = MOVES) -> Lesson:
     curves = {name: learning_curve(agent, params, marks) for name, agent in agents.items()}
     figure, axes = plots.new_plot("Task 1c: exact value of the greedy policy")
     for name, values in curves.items():
-        axes.plot(marks, values, "o-", label=name)
+        axes.plot(marks, values, ".-", label=name)
     axes.set(xscale="log", xlabel="moves played")
     plots.finish(axes, {optimal_return(PARAM_TASK1c.game)})
     lines = [f"{'moves':14}" + "".join(f"{moves:11,}" for moves in marks)]
