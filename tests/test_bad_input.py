@@ -1,4 +1,5 @@
 import json
+import random
 import shutil
 from pathlib import Path
 
@@ -185,6 +186,13 @@ def test_a_file_with_a_foreign_part_never_gives_a_traceback(capsys, monkeypatch,
     for words in ["evaluate", "a.h5", "games=2"], ["resume=a.h5", "episode_count=45"]:
         monkeypatch.setattr("sys.argv", ["tetris.py", *words])
         assert tetris.main() in (0, 2)
+
+
+def test_loading_an_agent_leaves_the_callers_seed_alone():
+    random.seed(1)
+    before = random.getstate()
+    load_agent(SAVED / "table.h5")
+    assert random.getstate() == before
 
 
 def test_foreign_newer_oversized_and_mismatched_files(cli):

@@ -77,9 +77,11 @@ def agent_class(name: str, agent_file: Path | None) -> Any:
 
 def seed_globals(params: Params) -> None:
     """Seed the generators that agents draw from if they have none of their own."""
+    if params.seed is None:
+        return  # the caller may have seeded them
     random.seed(params.seed)
     np.random.seed(params.seed)
-    if params.seed is not None and (params.agent != "table" or "torch" in sys.modules):
+    if params.agent != "table" or "torch" in sys.modules:
         import torch
 
         torch.manual_seed(params.seed)
