@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from tetrislab.game.draws import Draws
 from tetrislab.game.rules import LOST, drop_on_cells, pick_tile, reward_for
 from tetrislab.game.tiles import GameSettings, Shape, fixed_sequence, make_tiles
 
@@ -40,7 +41,7 @@ class TGameBoard:
         self.tiles = make_tiles(tile_size)
         self.tile_sequence = fixed_sequence(len(self.tiles), max_tile_count)
         # A generator of its own, so that an agent's random choices never change the tiles.
-        self.tile_rng = np.random.default_rng(random.getrandbits(64))
+        self.tile_rng = Draws(np.random.default_rng(random.getrandbits(64)))
         self._shapes: dict[int, tuple[Shape, np.ndarray]] = {}
 
         self.board = np.full((N_row, N_col), -1, np.float32)

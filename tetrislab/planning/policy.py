@@ -4,28 +4,52 @@ from collections.abc import Callable
 
 import numpy as np
 
+from tetrislab.game.compiler import compiled
 from tetrislab.planning.graph import Graph, tile_probabilities
 
 ActionValues = Callable[[np.ndarray, np.ndarray, int], np.ndarray]  # see Agent.action_values
 
 
-def exact_return(graph: Graph, action_values: ActionValues) -> float:
-    """Follow the probability of every board, turn by turn. Tied placements share it equally."""
+def exact_return(graph: Graph, action_values: ActionValues, counts_tiles: bool = True) -> float:
+    """Follow the probability of every board, turn by turn.
+
+    Unless the policy `counts_tiles`, its choice on a board is the same on every turn.
+    """
     game = graph.game
-    presence = np.ones(1)  # [board]: the probability of facing it on this turn
+    best = np.zeros(graph.following.shape, bool)  # [board, tile, action]
+    unasked = np.ones(best.shape[:2], bool)
+    presence = np.zeros(len(best))  # [board]: the probability of facing it on this turn
+    presence[0] = 1
     total = 0.0
     for turn in range(game.max_tile_count):
         chances = presence[:, None] * tile_probabilities(game, turn)
-        all_boards, all_tiles = np.nonzero(chances)
-        presence = np.zeros(len(graph.boards))
-        for start in range(0, len(all_boards), 4096):  # in pieces, to bound the memory
-            boards, tiles = all_boards[start : start + 4096], all_tiles[start : start + 4096]
+        states = np.flatnonzero((chances > 0) & unasked)
+        for start in range(0, len(states), 4096):  # in pieces, to bound the memory
+            boards, tiles = np.divmod(states[start : start + 4096], game.n_tiles)
             columns = graph.boards.keys[boards].astype(np.int64)
-            q = action_values(columns, np.ascontiguousarray(tiles), game.max_tile_count - turn)
-            i, actions = np.nonzero(q == q.max(axis=1, keepdims=True))
-            boards, tiles = boards[i], tiles[i]
-            weights = chances[boards, tiles] / np.bincount(i)[i]
-            total += float((weights * graph.rewards[boards, tiles, actions]).sum())
-            following = graph.following[boards, tiles, actions]
-            np.add.at(presence, following[following >= 0], weights[following >= 0])
+            q = action_values(columns, tiles, game.max_tile_count - turn)
+            best[boards, tiles] = q == q.max(axis=1, keepdims=True)
+            unasked[boards, tiles] = counts_tiles
+        reward, presence = play_turn(graph.following, graph.rewards, best, chances)
+        total += reward
     return total
+
+
+@compiled
+def play_turn(
+    following: np.ndarray, rewards: np.ndarray, best: np.ndarray, chances: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """The expected reward, and each next board's probability. Tied placements share equally."""
+    reward, presence = 0.0, np.zeros(len(best) + 1)  # `following` reaches the extra one as -1
+    for board in range(len(best)):
+        for tile in range(best.shape[1]):
+            if chances[board, tile] > 0:
+                ties = 0
+                for action in range(best.shape[2]):
+                    ties += best[board, tile, action]
+                share = chances[board, tile] / ties
+                for action in range(best.shape[2]):
+                    if best[board, tile, action]:
+                        reward += share * rewards[board, tile, action]
+                        presence[following[board, tile, action]] += share
+    return reward, presence[:-1]

@@ -17,6 +17,7 @@ from params import AGENT_CLASSES, Params
 from tetrislab.agent import Agent
 from tetrislab.agentfile import import_agent_file
 from tetrislab.errors import InputError
+from tetrislab.game.draws import Draws
 from tetrislab.planning.solver import OptimalAgent
 from tetrislab.storage import is_run, read_run
 
@@ -56,7 +57,7 @@ def make_board(params: Params, agent: Any, board_class: Any = ScoredBoard) -> An
     N_row, N_col, tile_size, max_tile_count, stochastic_prob = params.game
     board = board_class(N_row, N_col, tile_size, max_tile_count, agent, stochastic_prob)
     # The tiles that random.seed(seed) would give, but safe from other threads that use `random`.
-    board.tile_rng = np.random.default_rng(random.Random(params.seed).getrandbits(64))
+    board.tile_rng = Draws(np.random.default_rng(random.Random(params.seed).getrandbits(64)))
     board.fn_restart()
     return board
 

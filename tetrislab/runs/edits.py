@@ -17,7 +17,7 @@ from gameboardClass import TGameBoard
 from tetrislab.agent import Agent
 
 # tests/test_fast.py prints the new values when these methods change.
-BOARD_FINGERPRINT = "bbcc2f3c500a"
+BOARD_FINGERPRINT = "3e6acc294636"
 CHOICE_FINGERPRINTS = {
     "table": "bf765aaed4f1",
     "dqn": "96cd77fc37d0",

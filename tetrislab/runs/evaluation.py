@@ -9,6 +9,7 @@ from tqdm import tqdm
 from params import Params
 from tetrislab.agent import Agent
 from tetrislab.game.batch import deal_all, place_all
+from tetrislab.game.draws import Draws
 from tetrislab.game.rules import LOST, reward_for
 from tetrislab.planning.graph import explore
 from tetrislab.planning.policy import exact_return
@@ -26,7 +27,8 @@ def exact_results(agent: Any, params: Params) -> dict[str, float]:
         return {}
     if not edits.follows_its_values(agent):
         return {"optimal_return": optimum}
-    value = exact_return(explore(params.game), agent.action_values)
+    counts_tiles = agent.KIND not in ("table", "dqn")
+    value = exact_return(explore(params.game), agent.action_values, counts_tiles)
     return {"optimal_return": optimum, "exact_return": value}
 
 
@@ -52,11 +54,8 @@ def play_in_step(
     return returns
 
 
-def play_by_methods(
-    board: Any, games: int, rng: np.random.Generator, outcomes: Counter
-) -> np.ndarray:
+def play_by_methods(board: Any, games: int, outcomes: Counter) -> np.ndarray:
     """The same through `fn_select_action`, for any agent."""
-    board.tile_rng = rng
     cleared_by_reward = {reward_for(cleared): cleared for cleared in range(LOST, 5)}
     returns = np.zeros(games)
     for number in range(games):
@@ -71,6 +70,7 @@ def play_by_methods(
 def sample_games(board: Any, games: int, seed: int, progress: bool = False) -> dict[str, Any]:
     """Statistics of greedy games. Their tiles come from a stream that training never uses."""
     rng = np.random.default_rng([seed, 0xE7A1])
+    board.tile_rng = Draws(rng)
     outcomes: Counter = Counter()
     in_step = edits.follows_its_values(board.agent)
     parts = []
@@ -80,7 +80,7 @@ def sample_games(board: Any, games: int, seed: int, progress: bool = False) -> d
             if in_step:
                 parts.append(play_in_step(board.agent, count, rng, outcomes))
             else:
-                parts.append(play_by_methods(board, count, rng, outcomes))
+                parts.append(play_by_methods(board, count, outcomes))
             bar.update(count)
     returns = np.concatenate(parts)
     mean = float(returns.mean())

@@ -100,7 +100,7 @@ def play(agent: TQAgent, stop: int) -> int:
         agent.game,
         (table.index.arrays, table.rows, table.values, table.n_rows),
         agent.rng,
-        board.tile_rng,
+        board.tile_rng.generator(),
         tuple(map(float, settings)),  # type: ignore[arg-type]
         agent.state.copy(),
         (agent.episode, stop),

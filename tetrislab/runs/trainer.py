@@ -100,7 +100,7 @@ class Trainer:
         if self.is_ours:
             position = {
                 "agent_rng": self.agent.rng.bit_generator.state,
-                "tile_rng": self.board.tile_rng.bit_generator.state,
+                "tile_rng": self.board.tile_rng.generator().bit_generator.state,
                 "tile": self.board.cur_tile_type,
             }
             arrays = self.agent.snapshot()
@@ -119,7 +119,7 @@ class Trainer:
                 self.agent.restore(run, part)
             position = json.loads(run.arrays["training/position"][0])
             self.agent.rng.bit_generator.state = position["agent_rng"]
-            self.board.tile_rng.bit_generator.state = position["tile_rng"]
+            self.board.tile_rng.generator().bit_generator.state = position["tile_rng"]
             self.board.cur_tile_type = range(len(self.board.tiles))[position["tile"]]
             self.board.moves = int(run.milestones[-1, 1])
         self.board.games = self.agent.episode = done = len(run.reward_tots)

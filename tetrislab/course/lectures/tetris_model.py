@@ -58,7 +58,7 @@ def learning_curve(agent_class: type[TQAgent], params: Params, marks: list[int])
     for moves in marks:
         while board.moves < moves:
             agent.fn_turn()
-        values.append(exact_return(explore(params.game), agent.action_values))
+        values.append(exact_return(explore(params.game), agent.action_values, counts_tiles=False))
     return values
 
 
