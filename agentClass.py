@@ -14,8 +14,9 @@ from tetrislab.game.batch import cells_of, successors
 from tetrislab.game.compiler import compilable
 from tetrislab.game.rules import to_columns
 from tetrislab.learning.afterstates import HORIZON, POINTS, add_values, describe
-from tetrislab.learning.qtable import QTable
+from tetrislab.learning.qtable import QTable, state_of
 from tetrislab.learning.replay import ReplayBuffer, TransitionBuffer
+from tetrislab.learning.small import max_over_valid
 
 # These three are plain Python. Training a table also compiles them into its episode loop.
 
@@ -33,11 +34,12 @@ def epsilon_greedy(q: np.ndarray, epsilon: float, rng: np.random.Generator) -> i
     """With probability epsilon any action, else one with the highest Q, ties broken at random."""
     if rng.random() < epsilon:
         return int(rng.random() * len(q))
-    best, ties = 0, 1
+    best, highest, ties = 0, q[0], 1
     for action in range(1, len(q)):
-        if q[action] > q[best]:
-            best, ties = action, 1
-        elif q[action] == q[best]:
+        value = q[action]
+        if value > highest:
+            best, highest, ties = action, value, 1
+        elif value == highest:
             ties += 1
             if rng.random() < 1 / ties:  # leaves each tied action equally likely
                 best = action
@@ -82,8 +84,7 @@ class TQAgent(Agent):
 
     def fn_read_state(self) -> None:
         """The state: each column's cells as the bits of a number, then the tile."""
-        columns = to_columns(self.gameboard.board)
-        self.state = np.concatenate((columns, [self.gameboard.cur_tile_type]))
+        self.state = state_of(self.gameboard.board, int(self.gameboard.cur_tile_type))
 
     def fn_select_action(self) -> None:
         epsilon = exploration_rate(self.epsilon, self.epsilon_scale, self.episode)
@@ -182,7 +183,7 @@ class TDQNAgent(Agent):
         y = r + gamma * max Q_target(s',a'), or y = r where the game ended. The buffer supplies
         Q_target(s', .), and asks the target network only when that has changed or s' is new.
         """
-        future = batch["next_q_target"].max(axis=1, where=batch["next_valid"], initial=-np.inf)
+        future = max_over_valid(batch["next_q_target"], batch["next_valid"])
         future[batch["done"]] = 0
         td_target = batch["reward"] + self.gamma * future
 

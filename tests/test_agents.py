@@ -14,7 +14,6 @@ from gameboardClass import TGameBoard
 from tetrislab.game.rules import to_columns
 from tetrislab.game.tiles import make_tiles
 from tetrislab.learning.afterstates import HORIZON, POINTS, describe
-from tetrislab.learning.networks import Adam, Network, ResidualNetwork
 
 
 def train(agent):
@@ -132,35 +131,6 @@ def test_kept_target_values_follow_any_change_of_the_target_network():
     batch = agent.exp_buffer.sample(30, agent.rng, agent.target_network)
     fresh = agent.target_network.predict(batch["next_state"])
     np.testing.assert_allclose(batch["next_q_target"], fresh, atol=1e-4)
-
-
-@pytest.mark.parametrize("decay", [0, 0.05])
-def test_our_adam_takes_torchs_steps(decay):
-    rng = np.random.default_rng(0)
-    one = Network([5, 8, 3], rng)
-    two = copy.deepcopy(one)
-    ours, theirs = (
-        Adam(one, 0.01, decay),
-        torch.optim.AdamW(two.parameters(), 0.01, weight_decay=decay),
-    )
-    for _ in range(20):
-        x, y = rng.random((4, 5), np.float32), rng.random((4, 3), np.float32)
-        ours.minimize(one.squared_error(x, y))
-        theirs.zero_grad()
-        torch.nn.functional.mse_loss(two(x), torch.from_numpy(y)).backward()
-        theirs.step()
-    torch.testing.assert_close(one.state_dict(), two.state_dict())
-
-
-@pytest.mark.parametrize("kind", [Network, ResidualNetwork])
-def test_one_example_gets_what_forward_gives(kind):
-    rng = np.random.default_rng(0)
-    network, x = kind([5, 8, 8, 3], rng), rng.random(5, np.float32)
-    network.predict_one(x)
-    changed = copy.deepcopy(network)
-    changed.move_toward(kind([5, 8, 8, 3], rng), 0.5)
-    for each in network, changed:
-        np.testing.assert_allclose(each.predict_one(x), each.predict(x[None])[0], atol=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,8 @@ from conftest import ROOT
 
 # docs/architecture.md, from the bottom up.
 ORDER = [
-    *["tetrislab.errors", "tetrislab.disk", "tetrislab.game", "params", "tetrislab.storage"],
+    *["tetrislab.errors", "tetrislab.sources", "tetrislab.disk", "tetrislab.game"],
+    *["params", "tetrislab.storage"],
     *["tetrislab.agent", "tetrislab.learning", "tetrislab.planning", "gameboardClass"],
     *["agentClass", "tetrislab.agentfile", "tetrislab.runs", "tetrislab.views", "tetrislab.course"],
     *["tetrislab.envs", "tetrislab.cli", "tetris"],

@@ -84,6 +84,17 @@ def test_a_subclass_in_an_agent_file_is_trained_and_evaluated_by_its_own_methods
     assert cli("evaluate", "good.h5", "agent_file=mine.py", "games=5")["mean_return"] == -100
 
 
+def test_a_dqn_with_an_edited_input_is_not_judged_in_batches(cli, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import agentClass\n"
+        "class TDQNAgent(agentClass.TDQNAgent):\n"
+        "    def encode(self, cells, tile):\n"
+        "        return super().encode(cells, tile) * self.tiles_left() / 50\n"
+    )
+    result = cli("agent_file=mine.py", "param_set=2a", "episode_count=5")
+    assert "optimal_return" in result and "exact_return" not in result
+
+
 def test_the_next_run_shows_each_edit(tmp_path):
     for file in ROOT.glob("*.py"):
         shutil.copy(file, tmp_path)

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from gameboardClass import TGameBoard
 from tetrislab.errors import InputError
+from tetrislab.game.draws import Draws
 
 COURSE = json.loads((Path(__file__).parent / "data" / "course_games.json").read_text())
 TILES = {int(size): tiles for size, tiles in COURSE["tiles"].items()} | {1: [[[[0, 1]]]]}
@@ -126,3 +127,11 @@ def test_random_tiles_are_repeatable_and_come_at_the_stated_rate():
 def test_impossible_boards_are_refused(size, cause):
     with pytest.raises(InputError, match=cause):
         TGameBoard(*size, 50, None, 0)
+
+
+@given(st.integers(0, 2**64), st.lists(st.integers(0, 600), max_size=5))
+def test_draws_in_blocks_are_the_generators_own_numbers(seed, counts):
+    draws, single = Draws(np.random.default_rng(seed)), np.random.default_rng(seed)
+    for count in counts:
+        assert [draws.random() for _ in range(count)] == [single.random() for _ in range(count)]
+        assert draws.generator().random() == single.random()

@@ -54,10 +54,13 @@ def test_solver_and_policy_values_match_brute_force(n_row, n_col, size, count, c
     game = GameSettings(n_row, n_col, size, count, chance)
     assert optimal_return(game) == pytest.approx(brute_force(game, max))
     graph = explore(game)
-    uniform = exact_return(
-        graph, lambda _, tiles, __: np.where(graph.game.valid[tiles], 0, -np.inf)
-    )
-    assert uniform == pytest.approx(brute_force(game, np.mean))
+
+    def uniform(boards, tiles, left):
+        return np.where(graph.game.valid[tiles], 0, -np.inf)
+
+    expected = pytest.approx(brute_force(game, np.mean))
+    assert exact_return(graph, uniform) == expected
+    assert exact_return(graph, uniform, counts_tiles=False) == expected
 
 
 def test_a_short_game_of_tetrominoes_matches_brute_force():

@@ -11,6 +11,7 @@ from typing import Any
 from params import AGENT_CLASSES, PRESETS, Params, preset_named
 from tetrislab.cli.usage import COMMANDS, OPTIONS, SETTINGS
 from tetrislab.errors import InputError, unknown
+from tetrislab.sources import ROOT
 
 NAMES = {name.lower(): name for name in (*OPTIONS, *SETTINGS)}
 KINDS: dict[str, Any] = {f.name: f.type for f in fields(Params)} | {"seed": int}
@@ -45,7 +46,7 @@ class Request:
 
     def agents_mention(self, text: str) -> bool:
         """A look at the agents' source, which is quicker than importing it."""
-        source = self.options.get("agent_file") or Path(__file__).parents[2] / "agentClass.py"
+        source = self.options.get("agent_file") or ROOT / "agentClass.py"
         return text.encode() in source.read_bytes()
 
     def usual_agent(self, params: Params) -> str:

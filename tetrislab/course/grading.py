@@ -18,6 +18,7 @@ from tetrislab.course.checks import test_dqn, test_table
 from tetrislab.course.checks.subject import title
 from tetrislab.course.containment import TOO_SLOW, Limits, run_contained
 from tetrislab.course.submissions import Submission
+from tetrislab.sources import ROOT
 
 POINTS = {"1a": 3, "1b": 1, "1c": 1, "2a": 4}
 FOR_A_PERSON = {"1d": "1 point, for the discussion", "2b": "2 optional points"}
@@ -89,7 +90,7 @@ def check_agent(
         command += ["-c", str(module.with_name("pytest.ini")), "-p", "no:cacheprovider", "--tb=no"]
         command += [f"--agent-file={folder / submission.agent_file.name}", f"--record={record}"]
         environment = os.environ | {
-            "PYTHONPATH": str(Path(__file__).parents[2]),
+            "PYTHONPATH": str(ROOT),
             "PYTEST_ADDOPTS": "--full" if full else "",
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
             "PYTHONUTF8": "1",

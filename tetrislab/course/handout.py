@@ -8,8 +8,8 @@ from pathlib import Path
 
 from tetrislab.disk import write_atomically
 from tetrislab.errors import InputError
+from tetrislab.sources import ROOT
 
-ROOT = Path(__file__).parents[2]
 TEMPLATES = Path(__file__).with_name("templates")
 # These hold an answer to a task, or a part of one, or are of use only to the instructor.
 WITHHELD = [

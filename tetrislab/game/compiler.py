@@ -4,11 +4,8 @@ Numba checks only the file in which a function stands, so it misses an edit to a
 that it calls in another file. Here the cache entry's name holds a digest of those other files.
 """
 
-import hashlib
 import sys
-from collections.abc import Callable, Iterable
-from functools import cache
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
@@ -16,26 +13,16 @@ from numba.core import event
 from numba.extending import register_jitable
 from platformdirs import user_cache_dir
 
+from tetrislab.sources import digest
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "forceinline": True}
+LIBRARY = digest("tetrislab/game/*.py", "tetrislab/learning/*.py")  # called from other files
 
 # Left alone, Numba writes beside the source, which may be an installed package.
 config: Any = numba.config
 config.CACHE_DIR = config.CACHE_DIR or user_cache_dir("tetrislab")
-
-
-def digest(files: Iterable[Path]) -> str:
-    """A short hash of source files, the same whatever their line ends."""
-    lines = [line for file in files for line in file.read_bytes().splitlines()]
-    return hashlib.sha256(b"\n".join(lines)).hexdigest()[:12]
-
-
-@cache
-def library_digest() -> str:
-    """A hash of the folders whose compiled functions are called from other files."""
-    package = Path(__file__).parents[1]
-    return digest(sorted([*package.glob("game/*.py"), *package.glob("learning/*.py")]))
 
 
 def compiled(function: Function, version: str = "", allocates: bool = True) -> Function:
@@ -43,7 +30,7 @@ def compiled(function: Function, version: str = "", allocates: bool = True) -> F
 
     A function that `allocates` no arrays is spared Numba's reference counting, which is slow.
     """
-    function.__qualname__ += f"_{library_digest()}{version}"
+    function.__qualname__ += f"_{LIBRARY}{version}"
     options: dict[str, Any] = OPTIONS | {"cache": True, "_nrt": allocates}
     return cast(Function, numba.njit(**options)(function))
 

@@ -15,6 +15,8 @@ from torch.nn.modules.module import _global_forward_hooks
 from torch.optim.optimizer import _global_optimizer_post_hooks, _global_optimizer_pre_hooks
 
 from tetrislab.errors import InputError
+from tetrislab.learning.gradients import along_chain
+from tetrislab.learning.small import run_layers, with_entries
 
 
 class Layer(nn.Module):
@@ -57,18 +59,22 @@ class Network(nn.Module):
         self.to(device)
 
     @cached_property
-    def views(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Each layer's weight and bias as arrays that share their memory; none on a GPU."""
-        layers = self.stack if self.device == "cpu" else []
-        return [(layer.weight.detach().numpy(), layer.bias.detach().numpy()) for layer in layers]
+    def views(self) -> tuple[tuple[np.ndarray, ...], ...]:
+        """The weights and the biases as arrays that share their memory; none on a GPU."""
+        if self.device != "cpu":
+            return ()
+        weights = tuple(layer.weight.detach().numpy() for layer in self.stack)
+        return weights, tuple(layer.bias.detach().numpy() for layer in self.stack)
 
     @cached_property
     def views_agree(self) -> bool:
-        """Whether `by_views` does what `forward` does, which an edit to either would end."""
+        """Whether `run_layers` does what `forward` does, which an edit to either would end."""
         probe = np.cos(np.arange(len(self.stack[0].weight), dtype=np.float32))
-        return bool(self.views) and np.allclose(
-            self.by_views(probe), self.predict(probe[None]), 1e-3, 1e-4
-        )
+        try:
+            quick = run_layers(probe, *self.views) if self.views else np.nan
+            return np.allclose(quick, self.predict(probe[None]), 1e-3, 1e-4)
+        except ValueError:  # the layers no longer form a chain
+            return False
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy must view its own weights."""
@@ -90,14 +96,10 @@ class Network(nn.Module):
             return self.forward(inputs).cpu().numpy()
 
     def predict_one(self, x: np.ndarray) -> np.ndarray:
-        """`predict` for one example, which NumPy does faster."""
-        return self.by_views(x) if self.views_agree else self.predict(x[None])[0]
-
-    def by_views(self, x: np.ndarray) -> np.ndarray:
-        for weight, bias in self.views[:-1]:
-            x = np.maximum(x.dot(weight) + bias, 0)
-        weight, bias = self.views[-1]
-        return x.dot(weight) + bias
+        """`predict` for one example, which compiled code does faster."""
+        if self.views_agree and x.dtype == np.float32:
+            return run_layers(x, *self.views)
+        return self.predict(x[None])[0]
 
     def squared_error(self, inputs: np.ndarray, targets: np.ndarray) -> torch.Tensor:
         """The mean over all outputs."""
@@ -106,8 +108,7 @@ class Network(nn.Module):
     def action_error(self, inputs: np.ndarray, actions: np.ndarray, y: np.ndarray) -> torch.Tensor:
         """The sum over rows of (output[action] - y)^2."""
         outputs = self.forward(inputs)
-        wanted = outputs.data.cpu().numpy().copy()  # so the other outputs have no error
-        wanted[np.arange(len(y)), actions] = y
+        wanted = with_entries(outputs.numpy(force=True), actions, y)  # no error in the others
         # nn.functional.mse_loss with reduction="sum"
         return torch._C._nn.mse_loss(outputs, self.tensor(wanted), 2)  # type: ignore[arg-type]
 
@@ -119,7 +120,7 @@ class Network(nn.Module):
 
     def signature(self) -> np.ndarray:
         """The output biases. Every training step moves them, so they tell versions apart."""
-        return self.views[-1][1] if self.views else self.stack[-1].bias.numpy(force=True)
+        return self.views[1][-1] if self.views else self.stack[-1].bias.numpy(force=True)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         return {name: value.numpy(force=True) for name, value in self.state_dict().items()}
@@ -162,17 +163,18 @@ class Adam:
 
     def minimize(self, loss: torch.Tensor) -> None:
         """The usual three lines: zero_grad(), loss.backward(), step()."""
-        for weight in self.weights:
-            weight.grad = None
-        torch.autograd.Variable._execution_engine.run_backward(
-            (loss,), (self.one,), False, False, (), allow_unreachable=True, accumulate_grad=True
-        )
+        watched = _global_optimizer_pre_hooks or _global_optimizer_post_hooks  # they read .grad
+        gradients = [] if watched else along_chain(loss, self.one, self.weights)
+        if not gradients:
+            for weight in self.weights:
+                weight.grad = None
+            loss.backward()
         for hook in _global_optimizer_pre_hooks.values():
             hook(self, (), {})  # type: ignore[arg-type]
         self.steps.add_(self.one)
         torch._fused_adamw_(
             self.data,
-            [weight.grad for weight in self.weights],
+            gradients or [weight.grad for weight in self.weights],
             self.mean,
             self.square,
             [],

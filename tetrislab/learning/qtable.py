@@ -8,7 +8,7 @@ import numpy as np
 
 from tetrislab.game.compiler import compilable, compiled
 from tetrislab.game.index import ABSENT, Index, grown, number_of
-from tetrislab.game.rules import Game
+from tetrislab.game.rules import Game, to_columns
 
 
 class QTable:
@@ -16,6 +16,7 @@ class QTable:
 
     def __init__(self, game: Game) -> None:
         self.game = game
+        self.n_actions = game.n_actions.tolist()
         self.index = Index(game.N_col + 1, game.N_row)
         self.rows = np.zeros(1, np.int32)  # [state number]: its row of `values`
         self.values = np.zeros((1, game.max_actions))  # row 0 is the shared one
@@ -26,17 +27,18 @@ class QTable:
         return len(self.index)
 
     def __getitem__(self, state: np.ndarray) -> np.ndarray:
-        row = row_of(self.index.arrays, self.rows, state)
-        q = self.values[row, : self.game.n_actions[state[-1]]]
-        q.flags.writeable = False  # it may be the shared row
+        row = row_of(*self.index.arrays, self.rows, state)
+        q = self.values[row, : self.n_actions[state.item(-1)]]
+        q.setflags(write=False)  # read-only, since it may be the shared row
         return q
 
     def __setitem__(self, key: tuple[np.ndarray, int], q: float) -> None:
         state, action = key
-        if not 0 <= action < self.game.n_actions[state[-1]]:
+        if not 0 <= action < self.n_actions[state.item(-1)]:
             raise IndexError(f"tile {state[-1]} has no action {action}")
-        self.reserve(1)
-        store_state(self.index.arrays, self.rows, self.values, self.n_rows, state, action, q)
+        if self.index.size.item() == len(self.rows) or self.n_rows.item() == len(self.values):
+            self.reserve(1)
+        store_state(*self.index.arrays, self.rows, self.values, self.n_rows, state, action, q)
 
     def lookup(self, states: np.ndarray) -> np.ndarray:
         """[state, action]: Q of many states at once."""
@@ -78,8 +80,20 @@ class QTable:
 
 
 @compiled
-def row_of(index: tuple, rows: np.ndarray, state: np.ndarray) -> int:
-    number = number_of(index, state, False)
+def state_of(cells: np.ndarray, tile: int) -> np.ndarray:
+    """The state for the course's array of +1 and -1."""
+    state = np.empty(cells.shape[1] + 1, np.int64)
+    for c, column in enumerate(to_columns(cells)):
+        state[c] = column
+    state[-1] = tile
+    return state
+
+
+@compiled
+def row_of(
+    keys: np.ndarray, slots: np.ndarray, size: np.ndarray, rows: np.ndarray, state: np.ndarray
+) -> int:
+    number = number_of((keys, slots, size), state, False)
     return 0 if number == ABSENT else rows[number]
 
 
@@ -96,7 +110,9 @@ def store(
 
 @compiled
 def store_state(
-    index: tuple,
+    keys: np.ndarray,
+    slots: np.ndarray,
+    size: np.ndarray,
     rows: np.ndarray,
     values: np.ndarray,
     n_rows: np.ndarray,
@@ -104,4 +120,4 @@ def store_state(
     action: int,
     q: float,
 ) -> None:
-    store(rows, values, n_rows, number_of(index, state, True), action, q)
+    store(rows, values, n_rows, number_of((keys, slots, size), state, True), action, q)

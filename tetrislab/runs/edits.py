@@ -19,8 +19,8 @@ from tetrislab.agent import Agent
 # tests/test_fast.py prints the new values when these methods change.
 BOARD_FINGERPRINT = "3e6acc294636"
 CHOICE_FINGERPRINTS = {
-    "table": "bf765aaed4f1",
-    "dqn": "96cd77fc37d0",
+    "table": "6a09936e5cf4",
+    "dqn": "5a2917ca53ef",
     "afterstate": "8a925890054f",
     "optimal": "d68439484aa7",
 }
@@ -57,12 +57,13 @@ def methods(*classes: type) -> list[Any]:
 
 def choice_fingerprint(agent: Agent) -> str:
     """Of all that turns a board into a move."""
-    functions = [agent.fn_read_state, agent.fn_select_action, agent.action_values, agent.move]
-    names = getattr(agent.fn_select_action, "__globals__", {})
-    helpers = (
-        [names["epsilon_greedy"]] if agent.KIND == "table" and "epsilon_greedy" in names else []
-    )
-    return fingerprint([*functions, *helpers])
+    functions: list[Any] = [agent.fn_read_state, agent.fn_select_action]
+    functions += agent.action_values, agent.move
+    if agent.KIND == "table":
+        functions.append(getattr(agent.fn_select_action, "__globals__", {}).get("epsilon_greedy"))
+    elif agent.KIND == "dqn":
+        functions.append(getattr(agent, "encode", None))
+    return fingerprint(functions)
 
 
 def board_is_unedited() -> bool:

@@ -14,15 +14,16 @@ import numpy as np
 
 import agentClass
 from agentClass import TQAgent, epsilon_greedy, exploration_rate, q_learning_update
-from tetrislab.game.compiler import compiled, digest
+from tetrislab.game.compiler import compiled
 from tetrislab.game.index import number_of
 from tetrislab.game.rules import LOST, Game, deal, place, reward_for
 from tetrislab.learning.qtable import QTable, store
 from tetrislab.runs import edits
+from tetrislab.sources import digest
 
 FUNCTIONS = {name: f for name, f in vars(agentClass).items() if isinstance(f, FunctionType)}
 # Of the methods that `episode_loop` mirrors. tests/test_fast.py shows the new value after an edit.
-METHODS_FINGERPRINT = "6d71a3176ed9"
+METHODS_FINGERPRINT = "1e7c92e118d0"
 
 
 def episode_loop(
@@ -70,9 +71,8 @@ def episode_loop(
 
 # The file may have been edited since it was imported, so the loaded code counts too.
 LOADED = hashlib.sha256(marshal.dumps([f.__code__ for f in FUNCTIONS.values()], 2)).hexdigest()
-compiled_loop = compiled(
-    episode_loop, digest([Path(agentClass.__file__)]) + LOADED[:8], allocates=False
-)
+ON_DISK = digest("agentClass.py", folder=Path(agentClass.__file__).parent)
+compiled_loop = compiled(episode_loop, ON_DISK + LOADED[:8], allocates=False)
 
 
 def methods_fingerprint() -> str:

@@ -14,9 +14,9 @@ from pathlib import Path
 
 from params import Params
 from tetrislab.errors import InputError
+from tetrislab.sources import ROOT, digest
 from tetrislab.storage import encode
 
-ROOT = Path(__file__).parents[2]
 GREEDY_GAMES = 2000  # played by each run whose exact value cannot be computed
 
 Sources = tuple[tuple[str, bytes], ...]  # an agent file first, then the modules beside it
@@ -33,22 +33,15 @@ class Job:
     @property
     def filename(self) -> str:
         identity = json.dumps([dataclasses.asdict(self.params), self.code]) + repr(self.sources)
-        digest = hashlib.sha256(identity.encode()).hexdigest()[:10]
-        return f"{self.params.task}-seed{self.params.seed}-{digest}.h5"
+        name = hashlib.sha256(identity.encode()).hexdigest()[:10]
+        return f"{self.params.task}-seed{self.params.seed}-{name}.h5"
 
 
 @cache
 def code_digest() -> str:
     """Of the code that decides a run's result: after an edit, finished runs no longer count."""
-    patterns = [
-        "agentClass.py",
-        "gameboardClass.py",
-        "tetrislab/game/*.py",
-        "tetrislab/learning/*.py",
-    ]
-    files = [file for pattern in patterns for file in sorted(ROOT.glob(pattern))]
-    lines = [line for file in files for line in file.read_bytes().splitlines()]
-    return hashlib.sha256(b"\n".join(lines)).hexdigest()
+    folders = [f"tetrislab/{name}/*.py" for name in ("game", "learning", "planning", "runs")]
+    return digest("agentClass.py", "gameboardClass.py", "tetrislab/agent.py", *folders)
 
 
 def train_job(job: Job) -> bytes:
@@ -72,9 +65,8 @@ def train_job(job: Job) -> bytes:
         run.results = exact_results(trainer.agent, job.params)
         if trainer.is_ours and "exact_return" not in run.results:
             trainer.agent.load_strategy(job.filename, run)
-            run.results["sampled_return"] = sample_games(trainer.board, GREEDY_GAMES, 0)[
-                "mean_return"
-            ]
+            sampled = sample_games(trainer.board, GREEDY_GAMES, 0)
+            run.results["sampled_return"] = sampled["mean_return"]
     return encode(run)
 
 

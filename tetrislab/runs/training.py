@@ -66,10 +66,7 @@ def stop_requests() -> Iterator[list[int]]:
 def train(trainer: Trainer, path: Path) -> tuple[Run, int]:
     """Train and save. Returns the run, and the signal that stopped it early or 0."""
     params = trainer.params
-    with (
-        stop_requests() as stops,
-        torch_for_small_networks(params),
-    ):
+    with stop_requests() as stops, torch_for_small_networks(params):
         write_run(path, trainer.snapshot())  # finds an unwritable output before any training
         saved = shown = time.monotonic()
         saved_episode = trainer.episode
@@ -104,7 +101,9 @@ def train(trainer: Trainer, path: Path) -> tuple[Run, int]:
             raise
         finally:
             bar.close()
-        if not stops:
-            run.results = exact_results(trainer.agent, params)
-        write_run(path, run)
+        try:
+            if not stops:
+                run.results = exact_results(trainer.agent, params)
+        finally:  # whatever goes wrong in judging the run, it is kept
+            write_run(path, run)
     return run, stops[0] if stops else 0

@@ -9,6 +9,7 @@ from typing import Any
 import pytest
 
 from tetrislab.course.checks.subject import Subject
+from tetrislab.sources import ROOT
 
 MARKERS = {
     **{f"task{task}": f"counts toward task {task}" for task in ("1a", "1b", "1c", "2a")},
@@ -17,7 +18,7 @@ MARKERS = {
     "dqn": "checks TDQNAgent",
     "full": "a full-length training; runs only with --full",
 }
-OURS = Path(__file__).parents[3] / "agentClass.py"
+OURS = ROOT / "agentClass.py"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
