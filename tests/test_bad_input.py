@@ -14,7 +14,7 @@ import tetris
 from gameboardClass import TGameBoard
 from params import PARAM_TASK1a
 from tetrislab import load_agent
-from tetrislab.cli.request import NAMES, parse
+from tetrislab.cli.parsing import NAMES, parse
 from tetrislab.cli.usage import COMMANDS
 from tetrislab.errors import InputError
 from tetrislab.storage import read_run

@@ -11,7 +11,7 @@ from conftest import ROOT, run_process
 import agentClass
 from gameboardClass import TGameBoard
 from params import PRESETS
-from tetrislab.planning.solver import OptimalAgent
+from tetrislab.planning.optimal import OptimalAgent
 from tetrislab.runs import edits, fast
 from tetrislab.runs.trainer import Trainer
 

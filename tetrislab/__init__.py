@@ -8,7 +8,7 @@ from typing import Any
 
 def load_agent(path: str | Path) -> Any:
     """A saved agent of any kind, greedy, ready to hand to a TGameBoard."""
-    from tetrislab.runs.build import load_agent  # late, so that --help need not wait for Numba
+    from tetrislab.runs.loading import load_agent  # late: --help need not wait for Numba
 
     return load_agent(path)
 

@@ -13,7 +13,7 @@ from platformdirs import user_cache_path
 
 from params import Params, preset_named
 from tetrislab.cli import batches, strategies, teaching, training
-from tetrislab.cli.request import parse
+from tetrislab.cli.parsing import parse
 from tetrislab.cli.result import Result
 from tetrislab.cli.usage import COMMANDS, help_text
 from tetrislab.errors import InputError

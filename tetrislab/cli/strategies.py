@@ -46,14 +46,14 @@ def open_window(request: Request, game_loop: Callable) -> Result:
             raise InputError(f"{name} is for training: add human_player=0 strategy_file= to train")
     path, params = strategy(path, request) if path else (None, request.params())
 
-    from tetrislab.runs import build
+    from tetrislab.runs import build, loading
     from tetrislab.views.shown_board import ShownBoard
     from tetrislab.views.window import Window
 
     window = Window(params, human=path is None)
     try:
         if path:
-            board = build.load_player(path, params, agent_file, ShownBoard)
+            board = loading.load_player(path, params, agent_file, ShownBoard)
         else:
             board = build.make_board(
                 params, build.agent_class("THumanAgent", agent_file)(), ShownBoard
@@ -69,9 +69,9 @@ def evaluate(request: Request) -> Result:
     path, params = strategy(Path(request.words[0]), request)
     params = replace(params, seed=params.seed or 0)
 
-    from tetrislab.runs import build, evaluation
+    from tetrislab.runs import evaluation, loading
 
-    board = build.load_player(path, params, request.options.get("agent_file"))
+    board = loading.load_player(path, params, request.options.get("agent_file"))
     data = evaluation.evaluate(board, params, request.options.get("games", 10_000))
     interval = " (95% interval {:.1f} to {:.1f})".format(*i) if (i := data["interval_95"]) else ""
     clears = ", ".join(f"{n:.2f} of {rows}" for rows, n in data["clears_per_game"].items())

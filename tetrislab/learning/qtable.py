@@ -66,9 +66,8 @@ class QTable:
     def load_arrays(self, arrays: dict[str, np.ndarray]) -> None:
         states, rows, values = arrays["states"], arrays["rows"], arrays["values"]
         # Compiled code checks no bounds, so a damaged file must stop here.
-        if states.shape != (len(rows), self.game.N_col + 1) or values.shape[1:] != (
-            self.game.max_actions,
-        ):
+        shapes = (len(rows), self.game.N_col + 1), (len(values), self.game.max_actions)
+        if (states.shape, values.shape) != shapes:
             raise ValueError("the Q-table has the wrong shape")
         if not 0 <= rows.min(initial=0) <= rows.max(initial=0) < len(values):
             raise ValueError("the Q-table names rows that it does not have")

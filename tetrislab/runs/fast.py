@@ -23,7 +23,7 @@ from tetrislab.sources import digest
 
 FUNCTIONS = {name: f for name, f in vars(agentClass).items() if isinstance(f, FunctionType)}
 # Of the methods that `episode_loop` mirrors. tests/test_fast.py shows the new value after an edit.
-METHODS_FINGERPRINT = "1e7c92e118d0"
+METHODS_FINGERPRINT = "52fea0554e27"
 
 
 def episode_loop(

@@ -35,9 +35,8 @@ class ShownBoard(ScoredBoard):
     def values(self, agent: Any) -> dict[tuple[int, int], float]:
         """What the agent thinks of each (x, orientation) for the tile in hand."""
         tile = self.cur_tile_type
-        q = agent.action_values(to_columns(self.board)[None], np.array([tile]), agent.tiles_left())[
-            0
-        ]
+        boards = to_columns(self.board)[None]
+        (q,) = agent.action_values(boards, np.array([tile]), agent.tiles_left())
         placements = agent.game.placements[tile, : agent.game.n_actions[tile]].tolist()
         return {(x, o): float(q[action]) for action, (x, o, _) in enumerate(placements)}
 

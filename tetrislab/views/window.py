@@ -10,7 +10,8 @@ from params import Params
 from tetrislab.errors import InputError
 from tetrislab.game.tiles import make_tiles
 from tetrislab.planning.graph import TooLargeError
-from tetrislab.planning.solver import OptimalAgent, solve
+from tetrislab.planning.optimal import OptimalAgent
+from tetrislab.planning.solver import solve
 from tetrislab.runs import edits
 from tetrislab.views.drawing import BACKGROUND, DIM, Painter, font, pygame, write
 from tetrislab.views.scene import Scene

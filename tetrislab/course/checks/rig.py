@@ -21,7 +21,7 @@ class Step(NamedTuple):
     reward: int | Callable[[Placement], int] = 0
 
 
-START, NEXT, OTHER = Situation("#..."), Situation("##.#/#..."), Situation(".##./..#.")
+START, NEXT = Situation("#..."), Situation("##.#/#...")
 # Where games end. The agent never moves from here, so all its values stay 0.
 END = Situation("#.##/#.##/#.#.")
 

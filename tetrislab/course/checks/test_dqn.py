@@ -9,8 +9,18 @@ import numpy as np
 import pytest
 
 from tetrislab.course.checks import common
+from tetrislab.course.checks.probes import (
+    BUFFER,
+    LEARNING,
+    gradients,
+    pull_at_end,
+    pull_in_play,
+    pulls,
+    targets_apart,
+    tools,
+    watch_learning,
+)
 from tetrislab.course.checks.rig import (
-    CORNER,
     SQUARE,
     START,
     RiggedBoard,
@@ -22,41 +32,6 @@ from tetrislab.course.checks.subject import Check, Subject, hint, mistake, not_c
 
 pytestmark = pytest.mark.dqn
 task2a = pytest.mark.task2a
-
-BUFFER = 8
-LEARNING = {"replay_buffer_size": BUFFER, "epsilon": 1, "epsilon_scale": 10**9}
-
-
-def tools() -> Any:
-    """The torch hooks. Imported late, since the table's checks should not wait for torch."""
-    from tetrislab.course.checks import spy
-
-    return spy
-
-
-def pulls(
-    dqn: Subject, q: float, games: list[list[Step]], lose: bool = False, rig: Any = None
-) -> list[float]:
-    """After each move, whether learning pulls Q up or down while all networks say `q`."""
-    constant = tools().Constant(q)
-    found: list[float] = []
-    with tools().spying(rig(constant) if rig else constant):
-        board = RiggedBoard(dqn, **LEARNING)
-        board.after_tile = lambda: found.append(constant.pull())
-        for game in games:
-            board.play(*game, lose=lose)
-    return found
-
-
-def pull_at_end(dqn: Subject, q: float, reward: int, lose: bool = False) -> float:
-    """The pull when every transition ends its game."""
-    return sum(pulls(dqn, q, [[Step(START, reward)]] * (BUFFER + 6), lose)[-3:])
-
-
-def pull_in_play(dqn: Subject, q: float, reward: int, tile: int = CORNER, rig: Any = None) -> float:
-    """The pull when no transition ends its game."""
-    game = [Step(START._replace(tile=tile), reward)] * (BUFFER + 7)
-    return sum(pulls(dqn, q, [game], rig=rig)[-4:-1])
 
 
 @task2a
@@ -100,17 +75,6 @@ def test_dqn_epsilon_schedule(dqn: Subject) -> None:
             f"it was about {', '.join(f'{min(share, 1):.0%}' for share in found)}.",
             "the epsilon schedule: it falls linearly with the episode, and stops at epsilon.",
         )
-
-
-def watch_learning(dqn: Subject, size: int, moves: int) -> tuple[Any, list[int]]:
-    """The spy, and the moves (counted from 1) after which an optimizer stepped."""
-    with tools().spying() as spy:
-        board = RiggedBoard(dqn, alpha=0.00123, replay_buffer_size=size, epsilon=0.5)
-        stepped: list[int] = []
-        spy.after_step = lambda: stepped.append(len(board.choices))
-        for _ in range(moves // 6):
-            board.play(*[Step(START, 1)] * 6)
-    return spy, sorted(set(stepped))
 
 
 def steps_are_visible(dqn: Subject) -> None:
@@ -163,21 +127,6 @@ def networks_are_visible(dqn: Subject) -> None:
         not_checked("no trained torch layer was seen, so the network cannot be observed.")
     if not spy.target_stamps and pull_in_play(dqn, 100, 50) < 0:
         not_checked("the TD targets come from a network that cannot be observed.")
-
-
-def targets_apart(dqn: Subject) -> bool:
-    """Whether, after some copies were due, the TD targets still come from layers of their own."""
-    constant = tools().Constant(100)
-    with tools().spying(lambda online, output: constant(online, output) * online):
-        board = RiggedBoard(dqn, sync_target_episode_count=3, **LEARNING)
-        for _ in range(8):
-            board.play(*[Step(START, 50)] * 4)
-        found = []
-        board.after_tile = lambda: found.append(constant.pull())
-        board.play(*[Step(START, 50)] * (BUFFER + 4))
-    return (
-        found[-2] < 0
-    )  # the target is 50 from layers that put out 0, and 150 from the online ones
 
 
 @task2a
@@ -372,17 +321,6 @@ def test_dqn_even_exploration(dqn: Subject) -> None:
     common.explores_evenly(dqn)
 
 
-def gradients(dqn: Subject) -> Any:
-    """The Constant rig after a game of random placements of the square, with all its gradients."""
-    constant = tools().Constant(100)
-    with tools().spying(constant) as spy:
-        board = RiggedBoard(dqn, **LEARNING)
-        # Until the first step, the online layers pass for target layers.
-        board.after_tile = lambda: constant.pull() if len(spy.rates) <= 1 else None
-        board.play(*[Step(START._replace(tile=SQUARE), 50)] * 50)
-    return constant
-
-
 @pytest.mark.hint
 def test_dqn_max_valid(dqn: Subject) -> None:
     """The max in the TD target is over valid placements only."""
@@ -452,15 +390,10 @@ def causes() -> list[Check]:
     """All that can make a training poor."""
     return [
         *(test_dqn_valid_moves, test_dqn_exploration, test_dqn_epsilon_schedule, test_dqn_alpha),
-        *(
-            test_dqn_learning_start,
-            test_dqn_target_network,
-            test_dqn_acts_online,
-            test_dqn_discount,
-        ),
+        *(test_dqn_learning_start, test_dqn_target_network, test_dqn_acts_online),
         *(test_dqn_loss_is_terminal, test_dqn_limit_is_terminal, test_dqn_flag_per_transition),
         *(test_dqn_own_target, test_dqn_fresh_gradient, test_dqn_buffer_forgets),
-        *(test_dqn_max_valid, test_dqn_input),
+        *(test_dqn_discount, test_dqn_max_valid, test_dqn_input),
     ]
 
 

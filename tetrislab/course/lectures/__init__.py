@@ -9,9 +9,7 @@ import numpy as np
 import agentClass
 
 Table = defaultdict[Any, np.ndarray]
-World = Callable[
-    [Any, int], tuple[Any, float, bool]
-]  # (state, action) -> (next state, reward, done)
+World = Callable[[Any, int], tuple[Any, float, bool]]  # state, action -> next state, reward, done
 
 
 class Lesson(NamedTuple):

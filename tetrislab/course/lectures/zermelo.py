@@ -7,28 +7,37 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from tetrislab.course.lectures import Lesson, Table, new_table, play_episode
+from tetrislab.game.compiler import compilable, compiled
 
 # Points and velocities are complex numbers x + iy. The area is the unit square.
 A, B = 0.1 + 0.1j, 0.9 + 0.9j
-VORTICES = {0.42 + 0.45j: 5, 0.75 + 0.25j: -3, 0.2 + 0.75j: -3, 0.8 + 0.65j: 2.5}  # top speeds
+# Each vortex has a centre and a top speed.
+VORTICES = (0.42 + 0.45j, 5.0), (0.75 + 0.25j, -3.0), (0.2 + 0.75j, -3.0), (0.8 + 0.65j, 2.5)
 CORE, CELLS, DT = 0.13, 16, 0.004  # the swimmer's speed is 1
-HEADINGS = [cmath.exp(2j * math.pi * k / 8) for k in range(8)]
+HEADINGS = tuple(cmath.exp(2j * math.pi * k / 8) for k in range(8))
 
 
+@compilable
 def flow(z: complex) -> complex:
     """Each vortex turns, and draws inward a little."""
-    offsets = [((z - centre) / CORE, speed) for centre, speed in VORTICES.items()]
-    return sum((1j * s - 0.3 * abs(s)) * d * math.exp((1 - abs(d) ** 2) / 2) for d, s in offsets)
+    velocity = 0j
+    for centre, speed in VORTICES:
+        d = (z - centre) / CORE
+        velocity += (1j * speed - 0.3 * abs(speed)) * d * math.exp((1 - abs(d) ** 2) / 2)
+    return velocity
 
 
+@compilable
 def cell(z: complex) -> tuple[int, int]:
     return math.floor(z.real * CELLS), math.floor(z.imag * CELLS)
 
 
+@compilable
 def arrived(z: complex) -> bool:
     return abs(z - B) < 0.06
 
 
+@compiled
 def step(start: complex, action: int) -> tuple[complex, float, bool]:
     """Hold a heading until the swimmer is in another cell."""
     z = start
@@ -37,7 +46,7 @@ def step(start: complex, action: int) -> tuple[complex, float, bool]:
         if cell(z) != cell(start):
             break
     if not (0 <= z.real < 1 and 0 <= z.imag < 1):
-        return z, -50, True
+        return z, -50.0, True
     nearer = abs(start - B) - abs(z - B)
     return z, -1 + 10 * nearer + 100 * arrived(z), arrived(z)
 
@@ -72,14 +81,8 @@ def draw(q: Table, paths: dict[str, list[complex]]) -> Figure:
     for axes, title in (water, "Paths"), (policy, "Best heading per cell (white: never visited)"):
         axes.set(title=title, aspect="equal", xticks=[], yticks=[], xlim=(0, 1), ylim=(0, 1))
         for name, z in ("A", A), ("B", B):
-            axes.text(
-                z.real,
-                z.imag,
-                name,
-                ha="center",
-                va="center",
-                bbox={"boxstyle": "circle", "fc": "w"},
-            )
+            ring = {"boxstyle": "circle", "fc": "w"}
+            axes.text(z.real, z.imag, name, ha="center", va="center", bbox=ring)
     return figure
 
 
