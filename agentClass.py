@@ -1,7 +1,15 @@
 """The agents: Q-learning with a table, a deep Q-network, an afterstate network, and a person.
 
 An action is a number: 0, 1, 2, ... over the valid placements of the tile in hand.
+The base class `Agent` (tetrislab/agent.py) keeps the books, and provides:
+
+    self.game.n_actions[tile]       how many placements a tile has
+    self.game.valid[tile, action]   whether it has that one
+    self.move(action)               puts the tile in hand there
+    self.learning                   False once a saved strategy is loaded
+
 Edit freely. The next run does what this file says, in compiled code or through the methods.
+tetris.py takes every constructor argument from params.py, so change the settings there.
 """
 
 import copy
@@ -18,7 +26,7 @@ from tetrislab.learning.qtable import QTable, state_of
 from tetrislab.learning.replay import ReplayBuffer, TransitionBuffer
 from tetrislab.learning.small import max_over_valid
 
-# These three are plain Python. Training a table also compiles them into its episode loop.
+# These four are plain Python. Training a table also compiles them into its episode loop.
 
 
 @compilable
@@ -30,10 +38,8 @@ def exploration_rate(epsilon: float, epsilon_scale: float, episode: int) -> floa
 
 
 @compilable
-def epsilon_greedy(q: np.ndarray, epsilon: float, rng: np.random.Generator) -> int:
-    """With probability epsilon any action, else one with the highest Q, ties broken at random."""
-    if rng.random() < epsilon:
-        return int(rng.random() * len(q))
+def greedy(q: np.ndarray, rng: np.random.Generator) -> int:
+    """An action with the highest Q, ties broken at random."""
     best, highest, ties = 0, q[0], 1
     for action in range(1, len(q)):
         value = q[action]
@@ -44,6 +50,14 @@ def epsilon_greedy(q: np.ndarray, epsilon: float, rng: np.random.Generator) -> i
             if rng.random() < 1 / ties:  # leaves each tied action equally likely
                 best = action
     return best
+
+
+@compilable
+def epsilon_greedy(q: np.ndarray, epsilon: float, rng: np.random.Generator) -> int:
+    """With probability epsilon any action, else a greedy one."""
+    if rng.random() < epsilon:
+        return int(rng.random() * len(q))
+    return greedy(q, rng)
 
 
 @compilable
@@ -59,7 +73,8 @@ def q_learning_update(
 class TQAgent(Agent):
     """Q-learning with a table (tasks 1a to 1d)."""
 
-    KIND, STRATEGY = "table", "q_table"
+    KIND, STRATEGY = "table", "q_table"  # its name in agent=, and what it needs in order to play
+    INITIAL_Q = 0.0
 
     def __init__(
         self,
@@ -79,7 +94,7 @@ class TQAgent(Agent):
 
     def fn_init(self, gameboard: Any) -> None:
         super().fn_init(gameboard)
-        self.q_table = QTable(self.game)  # Q starts at 0
+        self.q_table = QTable(self.game, self.INITIAL_Q)
         self.apply_loaded_strategy()
 
     def fn_read_state(self) -> None:
@@ -87,8 +102,12 @@ class TQAgent(Agent):
         self.state = state_of(self.gameboard.board, int(self.gameboard.cur_tile_type))
 
     def fn_select_action(self) -> None:
-        epsilon = exploration_rate(self.epsilon, self.epsilon_scale, self.episode)
-        self.action = epsilon_greedy(self.q_table[self.state], epsilon, self.rng)
+        q = self.q_table[self.state]
+        if self.learning:
+            epsilon = exploration_rate(self.epsilon, self.epsilon_scale, self.episode)
+            self.action = epsilon_greedy(q, epsilon, self.rng)
+        else:
+            self.action = greedy(q, self.rng)
         self.move(self.action)
 
     def fn_reinforce(self, old_state: np.ndarray, reward: float) -> None:
@@ -113,6 +132,7 @@ class TQAgent(Agent):
             self.fn_reinforce(old_state, reward)
 
     def action_values(self, boards: np.ndarray, tiles: np.ndarray, tiles_left: int) -> np.ndarray:
+        """[i, action]: Q for `tiles[i]` on `boards[i]`. Only evaluation and the window use it."""
         q = self.q_table.lookup(np.column_stack((boards, tiles)))
         return np.where(self.game.valid[tiles], q, -np.inf)
 
@@ -150,7 +170,7 @@ class TDQNAgent(Agent):
         from tetrislab.learning.networks import Adam, Network  # torch takes a second to import
 
         super().fn_init(gameboard)
-        self.one_hot = 2 * np.eye(self.game.n_tiles, dtype=np.float32) - 1
+        self.one_hot = 2 * np.eye(self.game.n_tiles, dtype=np.float32) - 1  # +1 and -1, like cells
         n_inputs = gameboard.N_row * gameboard.N_col + self.game.n_tiles
         n_outputs = self.game.max_actions
         self.q_network = Network([n_inputs, 64, 64, n_outputs], self.rng, self.device)
@@ -170,7 +190,8 @@ class TDQNAgent(Agent):
 
     def fn_select_action(self) -> None:
         n_actions = self.game.n_actions[self.gameboard.cur_tile_type]
-        if self.rng.random() < exploration_rate(self.epsilon, self.epsilon_scale, self.episode):
+        epsilon = exploration_rate(self.epsilon, self.epsilon_scale, self.episode)
+        if self.learning and self.rng.random() < epsilon:
             self.action = int(self.rng.random() * n_actions)
         else:
             q = self.q_network.predict_one(self.state)
@@ -178,10 +199,12 @@ class TDQNAgent(Agent):
         self.move(self.action)
 
     def fn_reinforce(self, batch: np.ndarray) -> None:
-        """One Adam step on (Q(s,a) - y)^2.
+        """One Adam step on the batch's sum of (Q(s,a) - y)^2.
 
-        y = r + gamma * max Q_target(s',a'), or y = r where the game ended. The buffer supplies
-        Q_target(s', .), and asks the target network only when that has changed or s' is new.
+        y = r + gamma * max Q_target(s',a'), or y = r where the game ended.
+
+        The batch has an array each for state, action, reward, next_state, next_valid and done.
+        The buffer adds next_q_target, which is `target_network.predict(next_state)`.
         """
         future = max_over_valid(batch["next_q_target"], batch["next_valid"])
         future[batch["done"]] = 0
@@ -211,6 +234,7 @@ class TDQNAgent(Agent):
                 self.fn_reinforce(batch)
 
     def action_values(self, boards: np.ndarray, tiles: np.ndarray, tiles_left: int) -> np.ndarray:
+        """[i, action]: Q for `tiles[i]` on `boards[i]`. Only evaluation and the window use it."""
         q = self.q_network.predict(self.encode(cells_of(boards, self.game.N_row), tiles))
         return np.where(self.game.valid[tiles], q, -np.inf)
 
@@ -223,11 +247,12 @@ class TAfterstateAgent(Agent):
         Q_k(board, tile, a) = r + gamma * V_k(board after the drop)
         V_k+1(board)       <- mean over tiles of max over a of Q_k(board, tile, a)
 
-    The network gives V for every k at once, so each board that it meets teaches all of them.
+    The network gives V for every k up to HORIZON at once, in units of POINTS, so each board that
+    it meets teaches all of them.
     """
 
     KIND, STRATEGY = "afterstate", "average_network"
-    FROM_FILE = ("gamma", "hidden", "features", "lookahead")
+    FROM_FILE = ("gamma", "hidden", "features", "lookahead")  # a loaded strategy brings its own
     MOVES_PER_STEP = 10  # of Adam
     CLOSE_CALL = 60  # points: looking ahead seldom overturns a larger lead
 
@@ -309,7 +334,8 @@ class TAfterstateAgent(Agent):
             q = q + temperature * self.rng.gumbel(size=len(q))
         else:
             q = self.action_values(self.state[None], np.array([tile]), tiles_left)[0]
-        if self.rng.random() < exploration_rate(self.epsilon, self.epsilon_scale, self.episode):
+        epsilon = exploration_rate(self.epsilon, self.epsilon_scale, self.episode)
+        if self.learning and self.rng.random() < epsilon:
             self.action = int(self.rng.random() * self.game.n_actions[tile])
         else:
             self.action = int(q.argmax())
@@ -345,6 +371,7 @@ class TAfterstateAgent(Agent):
                 self.fn_reinforce(self.exp_buffer.sample_latest(self.batch_size, self.rng, latest))
 
     def action_values(self, boards: np.ndarray, tiles: np.ndarray, tiles_left: int) -> np.ndarray:
+        """[i, action]: Q for `tiles[i]` on `boards[i]`, as a saved strategy plays."""
         k = min(tiles_left, HORIZON) - 1
         parts = [slice(i, i + 64) for i in range(0, len(tiles), 64)]  # small enough for the cache
         q = np.concatenate([self.q_values(boards[p], tiles[p])[:, :, k].copy() for p in parts])

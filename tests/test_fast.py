@@ -114,7 +114,9 @@ def test_the_next_run_shows_each_edit(tmp_path):
         path.write_text(path.read_text().replace(old, new))
         return json.loads(run_process(script=tmp_path / "show.py").stdout)
 
-    original = after_edit("agentClass.py", "# Q starts at 0", "# a comment is no edit")
+    original = after_edit(
+        "agentClass.py", "self.INITIAL_Q)", "self.INITIAL_Q)  # a comment is no edit"
+    )
     rule = after_edit("agentClass.py", "q + alpha * (td_target - q)", "q - alpha * (td_target - q)")
     reward = after_edit("tetrislab/game/rules.py", "return -100", "return -900")
     python = after_edit(

@@ -56,6 +56,21 @@ def test_the_chain_gives_the_bits_of_backward(sizes, rows, seed):
     torch.testing.assert_close(ours, [weight.grad for weight in weights], rtol=0, atol=0)
 
 
+def test_gradients_can_be_clipped_between_backward_and_step():
+    rng = np.random.default_rng(0)
+    one = Network([5, 8, 3], rng)
+    two = copy.deepcopy(one)
+    pairs = (one, Adam(one, 0.01)), (two, torch.optim.Adam(two.parameters(), 0.01))
+    for scale in 1, 100, 1:
+        x, y = rng.random((4, 5)), scale * rng.random((4, 3))
+        for network, optimizer in pairs:
+            optimizer.zero_grad()
+            network.squared_error(x, y).backward()
+            torch.nn.utils.clip_grad_norm_(network.parameters(), 0.1)
+            optimizer.step()
+    torch.testing.assert_close(one.state_dict(), two.state_dict())
+
+
 def clipped(network, x, y):
     network.stack[0].weight.register_hook(lambda gradient: gradient.clamp(max=0))
     return network.squared_error(x, y)

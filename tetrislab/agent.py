@@ -121,9 +121,12 @@ def is_finite(array: np.ndarray) -> bool:
 
 @contextmanager
 def reading(path: str | Path) -> Iterator[None]:
-    """Blame the file when its arrays do not fit the agent that its settings describe."""
+    """Explain arrays that do not fit the agent that the file's settings describe."""
     try:
         yield
     except (LookupError, ValueError, TypeError, RuntimeError) as error:
         cause = " ".join(str(error).split())[:200]
-        raise InputError(f"{path}: its contents do not match its settings ({cause})") from error
+        raise InputError(
+            f"{path}: its contents do not match the agent. Either agentClass.py has changed "
+            f"since it was saved, or the file has ({cause})"
+        ) from error

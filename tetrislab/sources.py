@@ -1,6 +1,8 @@
 """Tells versions of the code apart, so that nothing kept on disk outlives an edit."""
 
+import glob
 import hashlib
+import re
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]  # holds agentClass.py and this package
@@ -11,3 +13,16 @@ def digest(*patterns: str, folder: Path = ROOT) -> str:
     files = [file for pattern in patterns for file in sorted(folder.glob(pattern))]
     lines = [line for file in files for line in file.read_bytes().splitlines()]
     return hashlib.sha256(b"\n".join(lines)).hexdigest()[:12]
+
+
+def agents_digest(agent_file: Path = ROOT / "agentClass.py") -> str:
+    """Of the file, and of the user's modules beside it that it imports, directly or not."""
+    folder, patterns = agent_file.parent, [glob.escape(agent_file.name)]
+    is_installed = folder.name.endswith("-packages")  # then its neighbours are libraries
+    for pattern in () if is_installed else patterns:  # the list grows on the way
+        for file in sorted(folder.glob(pattern)):
+            imports = re.findall(rb"(?m)^\W*(?:from +(\w+)|import +([\w ,.]+))", file.read_bytes())
+            for name in re.findall(r"\w+", b" ".join(map(b"".join, imports)).decode()):
+                if name != "tetrislab" and f"{name}.py" not in patterns:
+                    patterns += f"{name}.py", f"{name}/**/*.py"
+    return digest(*patterns, folder=folder)

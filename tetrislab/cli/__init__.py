@@ -12,7 +12,7 @@ from typing import Any
 from platformdirs import user_cache_path
 
 from params import Params, preset_named
-from tetrislab.cli import batches, strategies, teaching, training
+from tetrislab.cli import batches, plotting, strategies, teaching, training
 from tetrislab.cli.parsing import parse
 from tetrislab.cli.result import Result
 from tetrislab.cli.usage import COMMANDS, help_text
@@ -22,7 +22,7 @@ HANDLERS = {
     "train": training.train,
     "evaluate": strategies.evaluate,
     "solve": strategies.solve,
-    "plot": strategies.plot,
+    "plot": plotting.plot,
     "export": strategies.export,
     "sweep": batches.sweep,
     "report": batches.report,

@@ -27,6 +27,7 @@ def run_groups(
     groups: dict[str, list[Params]], folder: Path, request: Request
 ) -> tuple[dict[str, "Summary"], dict[str, list[Path]], dict[str, Any]]:
     """Train what is missing. Returns each group's summary and files, and the facts for --json."""
+    request.check_use([group[0] for group in groups.values()])
     check_writable(folder)
 
     from tetrislab.runs import sweep

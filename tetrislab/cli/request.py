@@ -2,10 +2,12 @@
 
 import itertools
 import math
+import sys
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from params import AGENT_CLASSES, Params, preset_named
+from tetrislab.cli.usage import GAME
 from tetrislab.errors import InputError, unknown
 from tetrislab.sources import ROOT
 
@@ -35,6 +37,16 @@ class Request:
         params = replace(replace(params, **changes).using(agent), **changes)
         params.check()
         return params
+
+    def check_use(self, runs: list[Params]) -> None:
+        """Point out a typed setting that none of these runs' agents takes."""
+        used = {name for params in runs for name in params.agent_settings()}
+        agents = ",".join(sorted({params.agent for params in runs}))
+        for name, values in self.grid.items():
+            if name not in (*GAME, "param_set", "task", "agent", "seed", *used):
+                if len(values) > 1:
+                    raise InputError(f"agent={agents} does not use {name}: the runs would be equal")
+                print(f"Note: agent={agents} does not use {name}.", file=sys.stderr)
 
     def agents_mention(self, text: str) -> bool:
         """A look at the agents' source, which is quicker than importing it."""

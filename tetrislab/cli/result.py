@@ -26,6 +26,13 @@ def new_name(stem: str, suffix: str) -> Path:
     return path
 
 
+def existing(path: Path) -> Path:
+    """Refuses a mistyped name before anything slow is imported."""
+    if not os.path.exists(path):
+        raise InputError(f"{path}: no such file")
+    return path
+
+
 def output_file(path: Path, suffixes: tuple[str, ...]) -> Path:
     """The path, once it is known to have a fitting ending and a folder that can be written in."""
     if path.suffix.lower() not in suffixes:

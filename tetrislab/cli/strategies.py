@@ -1,13 +1,12 @@
-"""The commands that make, play or show a saved strategy or run."""
+"""The commands that make, play or copy a saved strategy."""
 
-import os
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from params import Params
 from tetrislab.cli.request import Request
-from tetrislab.cli.result import IMAGES, RUNS, Result, new_name, optimum_lines, output_file
+from tetrislab.cli.result import RUNS, Result, existing, new_name, optimum_lines, output_file
 from tetrislab.cli.usage import PLAYING, program, quoted
 from tetrislab.errors import InputError
 
@@ -16,16 +15,17 @@ SHIPPED = Path(__file__).parents[1] / "strategies" / "2b.h5"
 
 def strategy(path: Path, request: Request) -> tuple[Path, Params]:
     """The file, and the settings to play it with: its own if it is ours, else the preset's."""
-    from tetrislab.storage import read_run
-
     if str(path).lower() == "2b" and not path.is_file() and SHIPPED.exists():
         path = SHIPPED
-    typed = request.params()
+    typed, path = request.params(), existing(path)
+
+    from tetrislab.storage import read_run
+
     try:
         saved = read_run(path, groups=()).params
     except InputError:
         # An agent that is not built on ours saves in a format of its own.
-        if os.path.exists(path) and not request.agents_mention("tetrislab.agent"):
+        if not request.agents_mention("tetrislab.agent"):
             return path, typed
         raise
     changes = request.changes
@@ -91,8 +91,11 @@ def solve(request: Request) -> Result:
     )
 
     from tetrislab.planning import solver
+    from tetrislab.runs import edits
     from tetrislab.storage import write_run
 
+    if not edits.board_is_unedited():
+        raise InputError(edits.EDITED_BOARD)
     run = solver.solve(params)
     write_run(path, run)
     lines = [
@@ -103,25 +106,12 @@ def solve(request: Request) -> Result:
     return Result(run.results | {"file": str(path)}, lines)
 
 
-def plot(request: Request) -> Result:
-    from tetrislab.storage import read_run
-
-    runs = {name: read_run(name, groups=()) for name in request.words}
-    for name, run in runs.items():
-        if not len(run.reward_tots):
-            raise InputError(f"{name} holds no episodes to plot")
-    path = output_file(request.options.get("output") or new_name("plot", ".png"), IMAGES)
-
-    from tetrislab.views import plots
-
-    plots.save(plots.returns_figure(runs), path)
-    return Result({"plot": str(path)}, [f"Saved {path}"])
-
-
 def export(request: Request) -> Result:
+    source = existing(Path(request.words[0]))
+
     from tetrislab.storage import read_run, write_run
 
-    run = read_run(request.words[0])
+    run = read_run(source)
     run.params = replace(run.params, **request.changes)
     run.params.check()
     if request.changes:

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 from params import Params, preset_named
 from tetrislab.cli.request import Request
-from tetrislab.cli.result import RUNS, Result, new_name, optimum_lines, output_file
-from tetrislab.cli.usage import GAME, program, quoted
+from tetrislab.cli.result import RUNS, Result, existing, new_name, optimum_lines, output_file
+from tetrislab.cli.usage import program, quoted
+from tetrislab.disk import write_atomically
 from tetrislab.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,12 +19,10 @@ if TYPE_CHECKING:
 
 def train(request: Request) -> Result:
     agent_file, source = request.options.get("agent_file"), request.options.get("resume")
-    saved, params = resumed(source, request) if source else (None, request.params())
+    saved, params = resumed(existing(source), request) if source else (None, request.params())
     if params.seed is None:
         params = replace(params, seed=secrets.randbelow(2**31))
-    for name in request.changes:
-        if name not in (*GAME, "param_set", "task", "agent", "seed", *params.agent_settings()):
-            print(f"Note: agent={params.agent} does not use {name}.", file=sys.stderr)
+    request.check_use([params])
     path = request.options.get("output") or source or new_name(params.task, ".h5")
     if path != source:
         output_file(path, RUNS)
@@ -33,8 +32,10 @@ def train(request: Request) -> Result:
 
     with training.claim(path, new=path != source):
         trainer = Trainer(params, agent_file)
-        if source and saved:
-            trainer.restore(source, saved)
+        if source and saved and trainer.restore(source, saved) and path == source:
+            copy = new_name(f"{path.stem}-before-edit", ".h5")
+            write_atomically(copy, path.read_bytes())
+            print(f"The agents' code has changed. The run so far is kept: {copy}", file=sys.stderr)
         run, stop_signal = training.train(trainer, path)
 
     data = {"file": str(path), "episodes": len(run.reward_tots), "settings": asdict(params)}

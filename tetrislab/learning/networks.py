@@ -81,7 +81,7 @@ class Network(nn.Module):
         return {name: value for name, value in super().__getstate__().items() if name != "views"}
 
     def tensor(self, array: np.ndarray) -> torch.Tensor:
-        tensor = torch.from_numpy(array)
+        tensor = torch.from_numpy(array.astype(np.float32) if array.dtype == float else array)
         return tensor if self.device == "cpu" else tensor.to(self.device)
 
     def forward(self, inputs: np.ndarray) -> torch.Tensor:
@@ -162,13 +162,20 @@ class Adam:
         return {name: value for name, value in vars(self).items() if name != "data"}
 
     def minimize(self, loss: torch.Tensor) -> None:
-        """The usual three lines: zero_grad(), loss.backward(), step()."""
+        """The usual three lines, by a shortcut where there is one."""
         watched = _global_optimizer_pre_hooks or _global_optimizer_post_hooks  # they read .grad
         gradients = [] if watched else along_chain(loss, self.one, self.weights)
         if not gradients:
-            for weight in self.weights:
-                weight.grad = None
+            self.zero_grad()
             loss.backward()
+        self.step(gradients)
+
+    def zero_grad(self) -> None:
+        for weight in self.weights:
+            weight.grad = None
+
+    def step(self, gradients: list[torch.Tensor] | None = None) -> None:
+        """Update the weights from their `.grad`, or from the given gradients."""
         for hook in _global_optimizer_pre_hooks.values():
             hook(self, (), {})  # type: ignore[arg-type]
         self.steps.add_(self.one)

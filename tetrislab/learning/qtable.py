@@ -1,7 +1,7 @@
 """A sparse Q-table.
 
 A state is an integer array: the board's columns, then the tile. On a large board nearly every
-state is met once and its Q-values stay 0, so all such states share one row of zeros.
+state is met once and keeps its initial Q-values, so all such states share one row.
 """
 
 import numpy as np
@@ -14,12 +14,12 @@ from tetrislab.game.rules import Game, to_columns
 class QTable:
     """`table[state]` gives Q of each valid placement; `table[state, action] = q` sets one."""
 
-    def __init__(self, game: Game) -> None:
+    def __init__(self, game: Game, initial: float = 0.0) -> None:
         self.game = game
         self.n_actions = game.n_actions.tolist()
         self.index = Index(game.N_col + 1, game.N_row)
         self.rows = np.zeros(1, np.int32)  # [state number]: its row of `values`
-        self.values = np.zeros((1, game.max_actions))  # row 0 is the shared one
+        self.values = np.full((1, game.max_actions), initial, float)  # row 0 is the shared one
         self.n_rows = np.ones(1, np.int64)
 
     def __len__(self) -> int:
@@ -100,10 +100,12 @@ def row_of(
 def store(
     rows: np.ndarray, values: np.ndarray, n_rows: np.ndarray, number: int, action: int, q: float
 ) -> None:
-    """Set one Q-value. A state gets a row of its own with its first value other than 0."""
-    if rows[number] == 0 and q != 0:
+    """Set one Q-value. A state gets a row of its own when it first differs from row 0."""
+    if rows[number] == 0 and q != values[0, action]:
         rows[number] = n_rows[0]
         n_rows[0] += 1
+        for other in range(values.shape[1]):
+            values[rows[number], other] = values[0, other]
     values[rows[number], action] = q
 
 

@@ -7,6 +7,7 @@ layout do not count as edits.
 import ast
 import hashlib
 import inspect
+import sys
 import textwrap
 from collections.abc import Iterable
 from functools import cache
@@ -16,14 +17,24 @@ from typing import Any
 from gameboardClass import TGameBoard
 from tetrislab.agent import Agent
 
+EDITED_BOARD = (
+    "TGameBoard is edited, and the solver knows only tetrislab/game/rules.py. "
+    "Change a rule or `reward_for` there, and everything follows"
+)
 # tests/test_fast.py prints the new values when these methods change.
 BOARD_FINGERPRINT = "3e6acc294636"
 CHOICE_FINGERPRINTS = {
-    "table": "6a09936e5cf4",
-    "dqn": "5a2917ca53ef",
-    "afterstate": "8a925890054f",
+    "table": "6a703eda9475",
+    "dqn": "a1ffdc6864e4",
+    "afterstate": "af7759f6ae58",
     "optimal": "d68439484aa7",
 }
+
+
+@cache
+def say_once(text: str) -> None:
+    """For what an edit has switched off. A sweep would otherwise repeat it for every run."""
+    print(text, file=sys.stderr)
 
 
 def outline(node: Any) -> Any:
@@ -60,7 +71,7 @@ def choice_fingerprint(agent: Agent) -> str:
     functions: list[Any] = [agent.fn_read_state, agent.fn_select_action]
     functions += agent.action_values, agent.move
     if agent.KIND == "table":
-        functions.append(getattr(agent.fn_select_action, "__globals__", {}).get("epsilon_greedy"))
+        functions.append(getattr(agent.fn_select_action, "__globals__", {}).get("greedy"))
     elif agent.KIND == "dqn":
         functions.append(getattr(agent, "encode", None))
     return fingerprint(functions)

@@ -10,7 +10,7 @@ from params import Params
 from tetrislab.agent import Agent
 from tetrislab.game.batch import deal_all, place_all
 from tetrislab.game.draws import Draws
-from tetrislab.game.rules import LOST, reward_for
+from tetrislab.game.rules import LOST, drop_on_cells
 from tetrislab.planning.graph import explore
 from tetrislab.planning.policy import exact_return
 from tetrislab.planning.solver import optimal_return
@@ -22,10 +22,15 @@ GAMES_AT_ONCE = 2000
 
 def exact_results(agent: Any, params: Params) -> dict[str, float]:
     """`optimal_return` and `exact_return`, as far as they can be known."""
-    optimum = optimal_return(params.game) if edits.board_is_unedited() else None
+    if not edits.board_is_unedited():
+        edits.say_once(f"No optimum or exact value: {edits.EDITED_BOARD}.")
+        return {}
+    optimum = optimal_return(params.game)
     if optimum is None:
         return {}
     if not edits.follows_its_values(agent):
+        if isinstance(agent, Agent):
+            edits.say_once("No exact value: the agent's methods for choosing a move are edited.")
         return {"optimal_return": optimum}
     counts_tiles = agent.KIND not in ("table", "dqn")
     value = exact_return(explore(params.game), agent.action_values, counts_tiles)
@@ -56,13 +61,15 @@ def play_in_step(
 
 def play_by_methods(board: Any, games: int, outcomes: Counter) -> np.ndarray:
     """The same through `fn_select_action`, for any agent."""
-    cleared_by_reward = {reward_for(cleared): cleared for cleared in range(LOST, 5)}
     returns = np.zeros(games)
     for number in range(games):
         board.fn_restart()
         while not board.gameover:
             board.agent.fn_select_action()
-            outcomes[cleared_by_reward.get(board.fn_drop())] += 1
+            # Tried on a copy, since an edited reward need not tell what happened.
+            shape = np.array(board.tiles[board.cur_tile_type][board.tile_orientation], np.int64)
+            outcomes[drop_on_cells(board.board.copy(), shape, int(board.tile_x))[1]] += 1
+            board.fn_drop()
         returns[number] = board.score
     return returns
 

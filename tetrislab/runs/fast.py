@@ -1,4 +1,4 @@
-"""TQAgent's episodes as one compiled loop, which calls the three functions in agentClass.py.
+"""TQAgent's episodes as one compiled loop, which calls the functions in agentClass.py.
 
 It gives the very same rewards and table as `fn_turn`, and runs only while the methods that it
 stands in for are unedited.
@@ -6,6 +6,7 @@ stands in for are unedited.
 
 import hashlib
 import marshal
+import re
 from pathlib import Path
 from types import FunctionType
 from typing import Any
@@ -19,11 +20,11 @@ from tetrislab.game.index import number_of
 from tetrislab.game.rules import LOST, Game, deal, place, reward_for
 from tetrislab.learning.qtable import QTable, store
 from tetrislab.runs import edits
-from tetrislab.sources import digest
+from tetrislab.sources import agents_digest
 
 FUNCTIONS = {name: f for name, f in vars(agentClass).items() if isinstance(f, FunctionType)}
 # Of the methods that `episode_loop` mirrors. tests/test_fast.py shows the new value after an edit.
-METHODS_FINGERPRINT = "52fea0554e27"
+METHODS_FINGERPRINT = "b5f1d921df2d"
 
 
 def episode_loop(
@@ -71,7 +72,7 @@ def episode_loop(
 
 # The file may have been edited since it was imported, so the loaded code counts too.
 LOADED = hashlib.sha256(marshal.dumps([f.__code__ for f in FUNCTIONS.values()], 2)).hexdigest()
-ON_DISK = digest("agentClass.py", folder=Path(agentClass.__file__).parent)
+ON_DISK = agents_digest(Path(agentClass.__file__))
 compiled_loop = compiled(episode_loop, ON_DISK + LOADED[:8], allocates=False)
 
 
@@ -89,6 +90,14 @@ def applies(agent: Any) -> bool:
         and methods_fingerprint() == METHODS_FINGERPRINT
         and edits.board_is_unedited()
     )
+
+
+def culprit(error: Exception) -> str:
+    """The line that Numba's long message is about."""
+    for file, line in re.findall(r'File "(.*?)", line (\d+)', str(error)):
+        if Path(file).resolve().parent == Path(agentClass.__file__).resolve().parent:
+            return f"line {line} of {Path(file).name}"
+    return "the edited functions in agentClass.py"
 
 
 def play(agent: TQAgent, stop: int) -> int:

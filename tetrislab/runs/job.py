@@ -14,7 +14,7 @@ from pathlib import Path
 
 from params import Params
 from tetrislab.errors import InputError
-from tetrislab.sources import ROOT, digest
+from tetrislab.sources import ROOT, agents_digest, digest
 from tetrislab.storage import encode
 
 GREEDY_GAMES = 2000  # played by each run whose exact value cannot be computed
@@ -41,7 +41,7 @@ class Job:
 def code_digest() -> str:
     """Of the code that decides a run's result: after an edit, finished runs no longer count."""
     folders = [f"tetrislab/{name}/*.py" for name in ("game", "learning", "planning", "runs")]
-    return digest("agentClass.py", "gameboardClass.py", "tetrislab/agent.py", *folders)
+    return agents_digest() + digest("gameboardClass.py", "tetrislab/agent.py", *folders)
 
 
 def train_job(job: Job) -> bytes:

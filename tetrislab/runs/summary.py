@@ -1,12 +1,13 @@
 """The figures for one setting across its seeds."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from params import Params
+from tetrislab.errors import InputError
 from tetrislab.storage import read_run
 
 POINTS = 500  # on a curve across seeds
@@ -69,7 +70,7 @@ def summarize(label: str, paths: list[Path]) -> Summary:
     curves, finals, greedy = [], [], []
     for path in paths:
         run = read_run(path, groups=())
-        count = run.params.episode_count
+        count = len(run.reward_tots)
         window = max(100, count // 200)
         episodes = np.unique(np.linspace(1, count, POINTS).astype(int))
         curves.append(moving_average(run.reward_tots, window)[episodes - 1])
@@ -77,3 +78,27 @@ def summarize(label: str, paths: list[Path]) -> Summary:
         greedy += [run.results[k] for k in ("exact_return", "sampled_return") if k in run.results]
     optimum = run.results.get("optimal_return")
     return Summary(label, run.params, episodes, np.array(curves), window, finals, greedy, optimum)
+
+
+def summaries_in(path: Path) -> list[Summary]:
+    """One for each setting among the runs in a folder, or one for a single file."""
+    groups: dict[Params, dict[int | None, Path]] = {}
+    for file in sorted(path.glob("*.h5")) if path.is_dir() else [path]:
+        run = read_run(file, groups=())
+        if episodes := len(run.reward_tots):
+            seeds = groups.setdefault(replace(run.params, seed=None, episode_count=episodes), {})
+            if (twin := seeds.setdefault(run.params.seed, file)) != file:
+                raise InputError(
+                    f"{twin} and {file.name} have the same settings and seed, perhaps from before "
+                    "and after an edit: give each version its own folder, with sweep output=DIR"
+                )
+    if not groups:
+        raise InputError(f"{path} holds no episodes to plot")
+    settings = [asdict(params) for params in groups]
+    varied = [name for name in settings[0] if len({each[name] for each in settings}) > 1]
+    varied = ["task"] if len({params.task for params in groups}) == len(groups) > 1 else varied
+    summaries = []
+    for params, seeds in sorted(groups.items(), key=lambda g: [getattr(g[0], n) for n in varied]):
+        label = " ".join([str(path), *(f"{name}={getattr(params, name)}" for name in varied)])
+        summaries.append(summarize(label, list(seeds.values())))
+    return summaries

@@ -24,7 +24,8 @@ def work(number: int, job: Job) -> tuple[int, bytes | str]:
     except Exception as error:
         if isinstance(error, InputError):
             return number, str(error)
-        frame = traceback.extract_tb(error.__traceback__)[-1]
+        frames = traceback.extract_tb(error.__traceback__)
+        frame = ([f for f in frames if f.filename.endswith("agentClass.py")] or frames)[-1]
         return number, f"{error!r} in {Path(frame.filename).name}, line {frame.lineno}"
 
 

@@ -1,7 +1,6 @@
 """One agent on one board, advanced by whole episodes, and its state as a Run."""
 
 import json
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,9 @@ import numpy as np
 from params import Params
 from tetrislab.agent import Agent, is_finite, reading
 from tetrislab.errors import DivergedError, InputError
+from tetrislab.runs import additions, edits
 from tetrislab.runs.build import make_agent, make_board
+from tetrislab.sources import agents_digest
 from tetrislab.storage import Run
 
 MILESTONES = [digit * 10**power for power in range(1, 8) for digit in (1, 2, 5)]
@@ -25,6 +26,8 @@ class Trainer:
         self.returns = np.zeros(params.episode_count)
         self.milestones: list[list[int]] = []
         self.exited = False
+        self.at_start = additions.numbers(self.agent) if self.is_ours else {}
+        self.code = agents_digest(agent_file) if agent_file else agents_digest()
         self.fast = self.compiled_loop() if self.is_ours and params.agent == "table" else None
 
     @property
@@ -46,9 +49,9 @@ class Trainer:
             try:
                 fast.play(self.agent, self.agent.episode)  # no episodes: this only compiles
                 return fast
-            except NumbaError:
-                reason = "Numba cannot compile the edited functions in agentClass.py"
-        print(f"Training through fn_turn, which is slower: {reason}.", file=sys.stderr)
+            except NumbaError as error:
+                reason = f"Numba cannot compile {fast.culprit(error)}"
+        edits.say_once(f"Training through fn_turn, which is slower: {reason}.")
         return None
 
     def advance(self) -> None:
@@ -102,21 +105,23 @@ class Trainer:
                 "agent_rng": self.agent.rng.bit_generator.state,
                 "tile_rng": self.board.tile_rng.generator().bit_generator.state,
                 "tile": self.board.cur_tile_type,
+                "code": self.code,
             }
-            arrays = self.agent.snapshot()
+            arrays = self.agent.snapshot() | additions.changed(self.agent, self.at_start)
             arrays["training/position"] = np.array([json.dumps(position)], np.bytes_)
         milestones = [row for row in self.milestones if row[0] != self.episode] + [self.milestone()]
         return Run(
             self.params, self.returns[: self.episode], arrays, np.array(milestones, np.int64)
         )
 
-    def restore(self, path: Path, run: Run) -> None:
-        """The reverse of `snapshot`."""
+    def restore(self, path: Path, run: Run) -> bool:
+        """The reverse of `snapshot`. Returns whether the agents' code has changed since."""
         if not self.is_ours:
             raise InputError("only this package's own learning agents can be resumed")
         with reading(path):
             for part in self.agent.parts():
                 self.agent.restore(run, part)
+            additions.restore(self.agent, run)
             position = json.loads(run.arrays["training/position"][0])
             self.agent.rng.bit_generator.state = position["agent_rng"]
             self.board.tile_rng.generator().bit_generator.state = position["tile_rng"]
@@ -126,3 +131,4 @@ class Trainer:
         self.returns[:done] = self.agent.reward_tots[:done] = run.reward_tots
         self.milestones = [row for row in run.milestones.tolist() if row[0] in MILESTONES]
         self.agent.fn_read_state()
+        return position.get("code", self.code) != self.code
