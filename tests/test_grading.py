@@ -9,14 +9,18 @@ import subprocess
 import sys
 import threading
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from conftest import ROOT, integration, run_process
 from mistakes import MISTAKES, planted
 
+import tetris
 from tetrislab.course.containment import Limits
-from tetrislab.course.grading import check_agent
+from tetrislab.course.copying import copy
+from tetrislab.course.grading import check_agent, planned
+from tetrislab.course.handout import skeleton
 from tetrislab.course.submissions import Submission, find
 
 TABLE_INIT, DQN_INIT = "self.table = {}", "outputs = max(map(len, self.actions))"
@@ -36,7 +40,6 @@ def hand_in(folder, edits, prefix="", newline="\n"):
 
 
 def table_verdicts(file, **limits):
-
     limits = Limits(
         **{"seconds": 120, "stall_seconds": 60, "memory_mb": 1000, "files_mb": 20} | limits
     )
@@ -62,6 +65,19 @@ def test_an_accident_gets_a_clear_verdict(accident, limits, verdict):
     (failed,) = [v for v in table_verdicts(file, **limits) if v.status == "failed"]
     assert verdict in failed.message
     assert os.listdir("s") == ["agentClass.py"]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("open('table.npy')", "table.npy"),
+        ("raise AssertionError('Torch not compiled with CUDA enabled')", "needs a GPU"),
+    ],
+)
+def test_what_only_the_students_machine_has_is_left_to_a_person(line, cause):
+    verdicts = table_verdicts(hand_in("s", [TABLE_INIT, f"{TABLE_INIT}; {line}"]))
+    assert {v.status for v in verdicts if v.task} == {"not checked"}
+    assert cause in verdicts[0].message
 
 
 def test_a_slow_agent_is_not_accused():
@@ -96,7 +112,8 @@ def test_a_class(cli):
     assert {name: (row["total"], row["not checked"]) for name, row in rows.items()} == {
         "Åsa Öberg": ("9", "0"), "'=1+1": ("4.62", "0"), "'007": ("5", "4"), "empty": ("0", "9"),
     }  # fmt: skip
-    assert rows["'=1+1"]["failed checks"].startswith("table_ties dqn_plays")
+    assert rows["'=1+1"]["failed checks"] == "table_ties"
+    assert "not implemented" in rows["'=1+1"]["note"] and "no_such" in rows["'007"]["note"]
     assert "no_such_package" in Path("grades/007/feedback.txt").read_text("utf-8")
     assert "not implemented" in Path("grades/=1+1/feedback.txt").read_text("utf-8")
     saved = json.loads(Path("grades/007/results.json").read_text())
@@ -121,6 +138,89 @@ def test_which_file_is_graded_is_never_a_silent_guess(cli):
     assert c.agent_file == Path("class/c/agentClass.py") and "not old/agentClass.py" in c.note
     assert d.agent_file is None and "hw.ipynb" in d.note
     assert "hw.ipynb" in cli("grade", "class/d/hw.ipynb", status=2).replace("\\", "/")
+
+
+SOLVED = "class TQAgent: pass\n"
+
+
+def make_files(files):
+    for name, text in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
+
+
+def graded(*paths):
+    found = find([*map(Path, paths)])
+    return {one.name: one.agent_file and one.agent_file.as_posix() for one in found}
+
+
+def test_folders_as_students_and_instructors_leave_them():
+    make_files(
+        {
+            "class/agentClass.py": skeleton(),
+            "class/ann/agentClass.py": skeleton(),
+            "class/ann/mine.py": SOLVED,
+            "class/bob/hw/agentClass.py": SOLVED,
+            "class/bob/hw.zip": "",
+            "class/cai/agentClass (1).py": SOLVED,
+            **{f"class/cai/{name}.py": "" for name in ("network", "params", "plots")},
+            "class/cai.zip": "",
+        }
+    )
+    assert graded("class") == {
+        "ann": "class/ann/mine.py",
+        "bob": "class/bob/hw/agentClass.py",
+        "cai": "class/cai/agentClass (1).py",
+        "class": "class/agentClass.py",
+    }
+    assert [len(graded(f"class/{name}")) for name in ("ann", "bob", "cai")] == [1, 1, 1]
+
+
+def test_a_download_from_canvas():
+    names = "ann_11_901_agentClass-1.py", "ann_11_902_helpers-2.py", "ann_11_903_report.pdf"
+    names += "bob_LATE_12_904_hw.ipynb", "ann_13_905_helpers.py", "ann_13_906_hw/agentClass.py"
+    make_files({f"all/{name}": name for name in names})
+    assert graded("all") == {
+        "ann_11": f"all/{names[0]}",
+        "ann_13": f"all/{names[5]}",
+        "bob_12": None,
+    }
+    ann = find([Path("all")])[0]
+    assert copy(ann.agent_file, ann.is_loose, Path("copy")) == Path("copy/agentClass.py")
+    assert [file.read_text() for file in sorted(Path("copy").iterdir())] == [*names[:3]]
+    assert Path("copy/helpers.py").exists()
+
+
+def test_grading_again_loses_no_row_and_no_mark(cli, monkeypatch):
+    def check_agent(submission, kind, *_):
+        if submission.name == "cai":
+            raise KeyboardInterrupt
+        status = submission.agent_file.read_text()
+        return [replace(verdict, status=status) for verdict in planned(kind, False)]
+
+    def totals():
+        with open("out/grades.csv", encoding="utf-8-sig", newline="") as file:
+            return {row["name"]: row["total"] for row in csv.DictReader(file)}
+
+    monkeypatch.setattr("tetrislab.course.grading.check_agent", check_agent)
+    make_files({f"class/{name}/hw/agentClass.py": "failed" for name in ("ann", "bob", "cai")})
+    monkeypatch.setattr(sys, "argv", ["tetris.py", "grade", "class", "output=out", "workers=1"])
+    assert tetris.main() == 130 and totals() == {"ann": "0", "bob": "0"}
+
+    make_files({"class/bob/hw/agentClass.py": "passed", "class/bob/plots/1a.png": ""})
+    cli("grade", "class/bob", "output=out")
+    assert totals() == {"ann": "0", "bob": "9"}
+    assert "9 of 9" in Path("out/bob/feedback.txt").read_text()
+    assert sorted(os.listdir("out")) == ["ann", "bob", "grades.csv"]
+
+    Path("out/grades.csv").write_bytes(marked := b"name;1d\r\nann;1\r\n")
+    cli("grade", "class/ann", "output=out")
+    assert Path("out/grades-edited-1.csv").read_bytes() == marked and len(totals()) == 2
+
+
+def test_a_file_saved_as_utf_16_is_named_as_such(cli):
+    Path("mine.py").write_text(SOLVED, "utf-16")
+    assert "save as UTF-8" in cli("agent_file=mine.py", status=2)
 
 
 def test_the_handout_holds_no_solution(cli):
@@ -178,6 +278,15 @@ def test_the_autograder_writes_gradescopes_results(cli):
         archive.extractall("autograder/source")
     shutil.copy("autograder/source/run_autograder", "autograder")
     os.symlink(sys.prefix, "autograder/source/.venv")  # in place of setup.sh, which installs
-    hand_in("autograder/submission/my hw", UNSOLVED_DQN)
-    subprocess.run(["bash", "autograder/run_autograder"], check=True, capture_output=True)
-    assert json.loads(Path("autograder/results/results.json").read_text())["score"] == 5
+
+    def results():
+        subprocess.run(["bash", "autograder/run_autograder"], check=True, capture_output=True)
+        return json.loads(Path("autograder/results/results.json").read_text())
+
+    Path("autograder/submission/plots").mkdir(parents=True)
+    Path("autograder/submission/plots/1a.png").touch()
+    assert results()["output"] == "error: nothing to grade. No agentClass.py among: plots/1a.png."
+    file = hand_in("autograder/submission/my hw", UNSOLVED_DQN)
+    file.rename(file.with_name("agentClass (1).py"))
+    shutil.copy("out/agentClass.py", "autograder/submission")
+    assert results()["score"] == 5

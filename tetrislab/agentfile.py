@@ -1,5 +1,6 @@
 """Import someone else's agentClass.py beside our own."""
 
+import codecs
 import importlib.util
 import sys
 from functools import cache
@@ -17,6 +18,8 @@ def import_agent_file(path: Path) -> ModuleType:
     spec = importlib.util.spec_from_file_location(name, path)
     if spec is None or spec.loader is None:
         raise InputError(f"{path} is not a Python file")
+    if path.read_bytes().startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise SyntaxError("UTF-16, which Python cannot read: save as UTF-8", (path.name, 1, 1, ""))
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     beside = [path.with_name(f"{name}.py") for name in ("agentClass", "params")]
     ours = {f.stem: sys.modules.pop(f.stem, None) for f in beside if f.exists() and f != path}

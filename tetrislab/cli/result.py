@@ -29,7 +29,7 @@ def new_name(stem: str, suffix: str) -> Path:
 def existing(path: Path) -> Path:
     """Refuses a mistyped name before anything slow is imported."""
     if not os.path.exists(path):
-        raise InputError(f"{path}: no such file")
+        raise InputError(f"{path}: no such file or folder")
     return path
 
 

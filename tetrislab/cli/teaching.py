@@ -1,9 +1,10 @@
 """The commands for running the course."""
 
+import sys
 from pathlib import Path
 
 from tetrislab.cli.request import Request
-from tetrislab.cli.result import IMAGES, Result, new_name, output_file, table_lines
+from tetrislab.cli.result import IMAGES, Result, existing, new_name, output_file, table_lines
 from tetrislab.disk import check_writable
 from tetrislab.errors import unknown
 
@@ -11,21 +12,32 @@ LECTURES = ("swimmer", "cheese", "zermelo", "model", "tetris_model")
 
 
 def grade(request: Request) -> Result:
-    from tetrislab.course import feedback, grading, submissions
-
-    found = submissions.find([Path(word) for word in request.words])
+    paths = [existing(Path(word)) for word in request.words]
     folder = request.options.pop("output", None) or new_name("grades", "")
+
+    from tetrislab.course import feedback, gradebook, grading, submissions
+
+    book = gradebook.Gradebook(folder)
+    found = submissions.find(paths, book.rows)
     check_writable(folder)
+    if kept := book.keep_edited_table():
+        print(f"{book.table} has been edited, so a copy is kept: {kept}", file=sys.stderr)
     grades = []
-    for graded in grading.grade_all(found, **request.options):
-        feedback.write_files(graded, folder if len(found) == 1 else folder / graded.name)
-        grades.append(graded)
-    rows = feedback.write_class_table(grades, folder / "grades.csv")
+    try:
+        for graded in grading.grade_all(found, **request.options):
+            book.add(graded, is_alone=len(found) == 1)
+            grades.append(graded)
+    except KeyboardInterrupt:
+        print(f"{len(grades)} of {len(found)} are graded, under {folder}", file=sys.stderr)
+        raise
     saved = f"Saved feedback.txt, results.json and grades.csv under {folder}"
     if len(grades) == 1:
         return Result(feedback.gradescope(grades[0]), [feedback.text(grades[0]), saved])
     data = {"output": str(folder), "submissions": {g.name: feedback.gradescope(g) for g in grades}}
-    return Result(data, [*table_lines(rows), saved])
+    *head, _ = book.rows[grades[0].name]  # the failed checks are too many for a line
+    rows = [[book.rows[g.name][key] for key in head] for g in grades]
+    cells = [[cell if isinstance(cell, str) else f"{cell:g}" for cell in row] for row in rows]
+    return Result(data, [*table_lines([head, *cells]), saved])
 
 
 def handout(request: Request) -> Result:
@@ -46,12 +58,14 @@ def lecture(request: Request) -> Result:
 
     import importlib
 
-    lesson = importlib.import_module(f"tetrislab.course.lectures.{name}").run(seed)
+    module = importlib.import_module(f"tetrislab.course.lectures.{name}")
+    lesson = module.run(seed)
+    lines = [str(module.__doc__).strip(), "", *lesson.lines]  # the docstring states the problem
     if not lesson.figure:
-        return Result(lesson.data, lesson.lines)
+        return Result(lesson.data, lines)
 
     from tetrislab.views import plots
 
     path = wanted or new_name(name, ".png")
     plots.save(lesson.figure, path)
-    return Result(lesson.data | {"plot": str(path)}, [*lesson.lines, f"Saved {path}"])
+    return Result(lesson.data | {"plot": str(path)}, [*lines, f"Saved {path}"])

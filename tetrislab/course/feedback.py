@@ -1,15 +1,11 @@
 """A grade as text for the student, as Gradescope's results.json, and as a row in a class's CSV."""
 
-import csv
-import io
-import json
 import textwrap
 from collections import Counter
-from pathlib import Path
 from typing import Any
 
+from tetrislab.course.checks.subject import UNWRITTEN
 from tetrislab.course.grading import FOR_A_PERSON, POINTS, Grade, Verdict
-from tetrislab.disk import write_atomically
 
 
 def details(verdicts: list[Verdict]) -> str:
@@ -29,7 +25,7 @@ def details(verdicts: list[Verdict]) -> str:
 def task_details(grade: Grade, task: str) -> str:
     """A line per check, but one reason that stops many is given once."""
     verdicts = grade.of_task(task)
-    if all("is not implemented" in verdict.message for verdict in verdicts):
+    if all(UNWRITTEN in verdict.message for verdict in verdicts):
         return f"  {verdicts[0].message}"
     stopped = Counter(
         (v.status, v.message) for v in verdicts if v.status in ("blocked", "not checked")
@@ -62,6 +58,33 @@ def text(grade: Grade) -> str:
     return "\n\n".join([*parts, summary(grade)]) + "\n"
 
 
+def obstacles(grade: Grade) -> list[str]:
+    """In a line each, what kept an agent from playing or left a check to a person."""
+    found = []
+    for verdict in grade.verdicts:
+        cannot_play = verdict.check.endswith("_plays") and verdict.status == "failed"
+        if verdict.task and (cannot_play or verdict.status == "not checked"):
+            happened = verdict.message.partition("Happened: ")[2] or verdict.message
+            found.append(happened.partition("\n")[0])
+    return found
+
+
+def table_row(grade: Grade) -> dict[str, Any]:
+    failed = [
+        verdict.check.removeprefix("test_")
+        for verdict in grade.verdicts
+        if verdict.task and verdict.status == "failed" and UNWRITTEN not in verdict.message
+    ]
+    return {
+        "name": grade.name,
+        **{task: grade.points(task) for task in POINTS},
+        "total": grade.total,
+        "not checked": grade.unchecked,
+        "note": " ".join(dict.fromkeys(filter(None, [grade.note, *obstacles(grade)]))),
+        "failed checks": " ".join(failed),
+    }
+
+
 def gradescope(grade: Grade) -> dict[str, Any]:
     tests: list[dict[str, Any]] = []
     for task, points in POINTS.items():
@@ -72,29 +95,5 @@ def gradescope(grade: Grade) -> dict[str, Any]:
     if advice := hints(grade):
         tests.append({"name": "Hints, which cost no points", "output": advice})
     formats = {"output_format": "text", "test_output_format": "text", "test_name_format": "text"}
-    return {"score": grade.total, "output": summary(grade), "tests": tests, **formats}
-
-
-def write_files(grade: Grade, folder: Path) -> None:
-    write_atomically(folder / "feedback.txt", text(grade).encode(errors="replace"))
-    write_atomically(folder / "results.json", json.dumps(gradescope(grade), indent=2).encode())
-
-
-def as_text(cell: str) -> str:
-    """A spreadsheet would read "=1+1" as a formula and "007" as a number."""
-    return cell if not cell or cell[0].isalpha() else f"'{cell}"
-
-
-def write_class_table(grades: list[Grade], path: Path) -> list[list[str]]:
-    """Write the CSV. Returns its rows, without the list of failed checks."""
-    head = ["name", *POINTS, "total", "not checked", "note"]
-    rows, buffer = [head], io.StringIO()
-    writer = csv.writer(buffer, quoting=csv.QUOTE_ALL)
-    writer.writerow([*head, "failed checks"])
-    for grade in grades:
-        numbers = [f"{n:g}" for n in (*map(grade.points, POINTS), grade.total, grade.unchecked)]
-        failed = [v.check.removeprefix("test_") for v in grade.verdicts if v.status == "failed"]
-        writer.writerow([as_text(grade.name), *numbers, as_text(grade.note), " ".join(failed)])
-        rows.append([grade.name, *numbers, grade.note])
-    write_atomically(path, buffer.getvalue().encode("utf-8-sig", errors="replace"))
-    return rows
+    result = {"score": grade.total, "output": summary(grade), "tests": tests, **formats}
+    return result | {"extra_data": table_row(grade)}  # Gradescope keeps this, and does not show it

@@ -13,10 +13,10 @@ from joblib import Parallel, delayed
 from tqdm import tqdm
 
 from gameboardClass import TGameBoard
-from tetrislab.course import submissions
 from tetrislab.course.checks import test_dqn, test_table
 from tetrislab.course.checks.subject import title
 from tetrislab.course.containment import TOO_SLOW, Limits, run_contained
+from tetrislab.course.copying import copy
 from tetrislab.course.submissions import Submission
 from tetrislab.sources import ROOT
 
@@ -82,13 +82,13 @@ def check_agent(
         folder, record = Path(scratch, *"abcdef", "submission"), Path(scratch, "record.jsonl")
         folder.mkdir(parents=True)
         try:
-            submissions.copy(submission.agent_file, folder)
+            agent_file = copy(submission.agent_file, submission.is_loose, folder)
         except OSError as error:
             return [replace(v, status="not checked", message=f"cannot copy: {error}") for v in plan]
         module = Path(str(MODULES[kind].__file__))
         command = [sys.executable, "-P", "-m", "pytest", str(module), "-s", "--assert=plain"]
         command += ["-c", str(module.with_name("pytest.ini")), "-p", "no:cacheprovider", "--tb=no"]
-        command += [f"--agent-file={folder / submission.agent_file.name}", f"--record={record}"]
+        command += [f"--agent-file={agent_file}", f"--record={record}"]
         environment = os.environ | {
             "PYTHONPATH": str(ROOT),
             "PYTEST_ADDOPTS": "--full" if full else "",

@@ -55,7 +55,7 @@ def student_files() -> dict[str, str]:
         "agentClass.py": skeleton(),
         "README.md": template("assignment.md"),
         "requirements.txt": template("requirements.txt"),
-        "pytest.ini": "[pytest]\ntestpaths = tetrislab/course/checks\naddopts = -rx --tb=short\n",
+        "pytest.ini": "[pytest]\ntestpaths = tetrislab/course/checks\naddopts = -rxs --tb=short\n",
     }
 
 

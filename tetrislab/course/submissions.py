@@ -1,26 +1,29 @@
-"""Finds the submissions under the given paths, and copies one to a scratch folder."""
+"""Finds the submissions under the given paths."""
 
 import itertools
 import os
-import shutil
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from tetrislab.errors import InputError
 
-NOT_COPIED = {"tetrislab", "gameboardClass.py", "venv", "runs", "__pycache__", "__MACOSX"}
-MAX_FILES, MAX_BYTES = 2_000, 20_000_000  # in a copy, and for each file in it
+IGNORED = {"tetrislab", "gameboardClass.py", "venv", "runs", "__pycache__", "__MACOSX"}
+MAX_SEARCHED = 20_000  # files, per student
+# Canvas puts a class in one folder, as name[_LATE]_user_upload_file. "-1" marks a second upload.
+CANVAS = re.compile(r"([^_]+)(?:_LATE)?(_\d+)_\d+_(.+?)(?:-\d+(?=\.py$))?(\.\w+)?", re.IGNORECASE)
 
 
 class Submission(NamedTuple):
     name: str
     agent_file: Path | None
     note: str = ""  # why there is no file, or which one was taken
+    is_loose: bool = False  # the file may lie among other people's
 
 
 def is_wanted(name: str) -> bool:
-    return not name.startswith(".") and name not in NOT_COPIED
+    return not name.startswith(".") and name not in IGNORED
 
 
 def files_under(folder: Path) -> Iterator[Path]:
@@ -31,51 +34,104 @@ def files_under(folder: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in filter(is_wanted, names))
 
 
-def is_agent_file(path: Path) -> bool:
-    """Browsers and course sites rename files, as in "ann_12_agentClass (1).py"."""
-    return "agentclass" in path.name.lower() and path.suffix == ".py"
+def owner(path: Path) -> str:
+    """The student, if Canvas has named the file."""
+    return found.expand(r"\1\2") if (found := CANVAS.fullmatch(path.name)) else ""
 
 
-def is_named_exactly(path: Path) -> bool:
-    return path.name.lower() == "agentclass.py"
+def own_name(path: Path) -> str:
+    """The name that the student gave the file."""
+    return found.expand(r"\3\4") if (found := CANVAS.fullmatch(path.name)) else path.name
 
 
-def of_student(path: Path) -> Submission:
-    if path.is_file():
-        name = path.resolve().parent.name if is_named_exactly(path) else path.stem
-        if path.suffix != ".py":
-            return Submission(name, None, f"{path.name} is not a Python file (unpack a zip first).")
-        return Submission(name, path)
+def source_of(path: Path) -> bytes:
+    """The start of a Python file; nothing for any other, or one that cannot be read."""
+    if path.suffix != ".py" or not (path.is_file() and os.access(path, os.R_OK)):
+        return b""
+    with path.open("rb") as file:
+        return file.read(200_000)
+
+
+def defines_agents(path: Path) -> bool:
+    return bool(re.search(rb"(?m)^class T(Q|DQN)Agent\b", source_of(path)))
+
+
+def is_skeleton(path: Path) -> bool:
+    return len(re.findall(rb'NotImplementedError\("T\w+Agent\.fn_turn', source_of(path))) == 2
+
+
+def choose(name: str, root: Path, files: list[Path]) -> Submission:
+    """The best candidate among one student's files, which lie under `root`."""
 
     def listed(files: list[Path]) -> str:
-        names = [file.relative_to(path).as_posix() for file in files[:4]]
+        names = [file.relative_to(root).as_posix() for file in files[:4]]
         return ", ".join(names) + (", ..." if files[4:] else "") or "nothing"
 
-    def rank(file: Path) -> tuple[bool, int]:
-        return not is_named_exactly(file), len(file.parts)
+    def rank(file: Path) -> tuple[bool, bool, int]:
+        return is_skeleton(file), own_name(file).lower() != "agentclass.py", len(file.parts)
 
-    name, files = path.resolve().name, list(itertools.islice(files_under(path), 10 * MAX_FILES))
-    found = sorted(filter(is_agent_file, files), key=rank)
+    # Browsers and course sites rename files, as in "agentClass (1).py". So do students.
+    found = [file for file in files if "agentclass" in file.name.lower() and file.suffix == ".py"]
+    if all(map(is_skeleton, found)):
+        found += [file for file in files if file not in found and defines_agents(file)]
+    found.sort(key=rank)
     if not found:
-        return Submission(name, None, f"No agentClass.py among: {listed(files)}.")
+        advice = " Unpack zip files first." if any(f.suffix == ".zip" for f in files) else ""
+        return Submission(name, None, f"No agentClass.py among: {listed(files)}.{advice}")
     if found[1:] and rank(found[0]) == rank(found[1]):
-        advice = "Grade the right one, or their folder if they are a class."
-        return Submission(name, None, f"Several candidates: {listed(found)}. {advice}")
+        advice = "Leave only the right one. If they are a class, grade the folder that holds them."
+        return Submission(name, None, f"Several candidates in {name}: {listed(found)}. {advice}")
     note = f"Graded {listed(found[:1])}, and not {listed(found[1:])}." if found[1:] else ""
     return Submission(name, found[0], note)
 
 
-def find(paths: list[Path]) -> list[Submission]:
-    """Each path is a Python file, a student's folder, or a class: a folder of those."""
-    found = []
+def files_of(paths: list[Path]) -> list[Path]:
+    files = (file for path in paths for file in (files_under(path) if path.is_dir() else [path]))
+    return list(itertools.islice(files, MAX_SEARCHED))
+
+
+def of_student(path: Path) -> Submission:
+    if path.is_dir():
+        return choose(path.resolve().name, path, files_of([path]))
+    if path.suffix != ".py":
+        return choose(path.stem, path.parent, [path])
+    if path.name.lower() == "agentclass.py":
+        return Submission(path.resolve().parent.name, path)
+    return Submission(path.stem, path, is_loose=True)
+
+
+def of_students(paths: list[Path]) -> list[Submission]:
+    """Each path is one student's, but Canvas may give a student several."""
+    groups: dict[tuple[Path, str], list[Path]] = {}
     for path in paths:
-        if not path.exists():
-            raise InputError(f"{path}: no such file or folder")
-        if path.is_file() or len(paths) > 1 or any(map(is_named_exactly, path.iterdir())):
-            found.append(of_student(path))
-        else:
-            entries = sorted(entry for entry in path.iterdir() if is_wanted(entry.name))
-            found += [of_student(e) for e in entries if e.is_dir() or e.suffix in (".py", ".zip")]
+        groups.setdefault((path.parent, owner(path)) if owner(path) else (path, ""), []).append(
+            path
+        )
+    found = []
+    for (place, name), group in groups.items():
+        one = choose(name, place, files_of(group)) if name else of_student(place)
+        found.append(one._replace(is_loose=True) if name and one.agent_file in group else one)
+    return found
+
+
+def of_folder(folder: Path) -> list[Submission]:
+    """A class, unless it has an agentClass.py of its own that is not a stray one among students."""
+    entries = sorted(entry for entry in folder.iterdir() if is_wanted(entry.name))
+    own = [e for e in entries if e.name.lower().startswith("agentclass") and e.suffix == ".py"]
+    if own and (folder / "tetris.py").exists():
+        return [of_student(folder)]
+    unpacked = [e for e in entries if e.suffix == ".zip" and e.with_suffix("").is_dir()]
+    handed_in = [e for e in entries if e.is_dir() or owner(e) or e.suffix in (".py", ".zip")]
+    others = of_students([e for e in handed_in if e not in own and e not in unpacked])
+    if own and sum(bool(s.agent_file and defines_agents(s.agent_file)) for s in others) < 3:
+        return [of_student(folder)]
+    return others + of_students(own)
+
+
+def find(paths: list[Path], students: Collection[str] = ()) -> list[Submission]:
+    """The paths are students' files or folders, or one is a class. `students` are known names."""
+    may_be_class = len(paths) == 1 and paths[0].is_dir() and paths[0].resolve().name not in students
+    found = of_folder(paths[0]) if may_be_class else of_students(paths)
     if not any(submission.agent_file for submission in found):
         why = found[0].note if found else "It holds no agentClass.py."
         raise InputError(f"nothing to grade in {', '.join(map(str, paths))}. {why}")
@@ -86,18 +142,3 @@ def find(paths: list[Path]) -> list[Submission]:
         found[i] = one._replace(name=next(n for n in names if n.casefold() not in taken))
         taken.add(found[i].name.casefold())
     return found
-
-
-def copy(agent_file: Path, target: Path) -> None:
-    """Copy the agent file and what lies around it; for a loose file, only other modules."""
-    home = agent_file.parent
-    around = files_under(home) if is_named_exactly(agent_file) else home.glob("*.py")
-    for file in [agent_file, *itertools.islice(around, MAX_FILES)]:
-        if file.is_file() and file.stat().st_size <= MAX_BYTES:
-            destination = target / file.relative_to(home)
-            destination.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(file, destination)
-    # Agents save into folders that they expect to exist.
-    for folder in home.iterdir() if is_named_exactly(agent_file) else ():
-        if folder.is_dir() and folder.name not in ("tetrislab", "__pycache__"):
-            (target / folder.name).mkdir(exist_ok=True)

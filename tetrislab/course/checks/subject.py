@@ -1,6 +1,7 @@
 """One agent class under test, and the four ways in which a check can end other than passing."""
 
 import random
+import re
 import sys
 import traceback
 from collections.abc import Callable
@@ -14,6 +15,8 @@ import pytest
 from tetrislab.course.checks.absent import import_despite_absent_packages
 
 Check = Callable[["Subject"], None]
+UNWRITTEN = "is not implemented"  # in the message of each check that meets a stub
+NO_GPU = "with CUDA enabled|no NVIDIA driver|No CUDA GPUs|support for mps"  # torch's words
 
 # In the order of the course's constructors. With these a DQN is greedy from episode 1.
 ARGUMENTS: dict[str, dict[str, float]] = {
@@ -99,10 +102,16 @@ class Subject:
         try:
             return check(self)
         except NotImplementedError as error:
-            message = f"{self.name} is not implemented: {error or self.describe(error)}"
+            message = f"{self.name} {UNWRITTEN}: {error or self.describe(error)}"
         except ModuleNotFoundError as error:
             not_checked(f"{self.name} needs the package {error.name}, which is not installed here.")
+        except FileNotFoundError as error:
+            not_checked(
+                f"{self.name} needs a file or folder that is missing. {self.describe(error)}"
+            )
         except (Exception, SystemExit) as error:
+            if isinstance(error, AssertionError | RuntimeError) and re.search(NO_GPU, str(error)):
+                not_checked(f"{self.name} needs a GPU: use the CPU. {self.describe(error)}")
             message = explain(
                 f"{self.name} runs without an error.",
                 self.describe(error),
@@ -134,6 +143,6 @@ class Subject:
             if isinstance(outcome, pytest.skip.Exception):
                 pytest.skip(outcome.msg or "")
             if outcome and not isinstance(outcome, pytest.xfail.Exception):
-                if "is not implemented" in str(outcome):
-                    pytest.fail(f"{self.name} is not implemented yet.", pytrace=False)
+                if UNWRITTEN in str(outcome):
+                    pytest.fail(f"{self.name} {UNWRITTEN} yet.", pytrace=False)
                 pytest.skip(f'blocked: first fix "{title(check)}".')

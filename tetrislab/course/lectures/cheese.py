@@ -1,4 +1,4 @@
-"""The cheese maze.
+"""The cheese maze: a mouse has five steps. Q-learning with alpha = 0.1 and gamma = 0.99.
 
 start    small cheese (+1, once)    .
 .        poison (-10, ends)         big cheese (+10, ends)

@@ -1,4 +1,8 @@
-"""Learning a model: count outcomes to estimate p(r, s' | s, a), then plan on the estimate."""
+"""Learning a model: count outcomes to estimate p(r, s' | s, a), then plan on the estimate.
+
+A grid has B left of C, D right of it, A above and E below. A step costs 1, and may slip.
+Leaving from D pays +10, and from A -10.
+"""
 
 from collections import Counter
 from collections.abc import Hashable

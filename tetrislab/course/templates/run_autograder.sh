@@ -1,13 +1,15 @@
 #!/usr/bin/env bash
 # Gradescope runs this for each submission, from a copy in /autograder.
 set -uo pipefail
-cd "$(dirname "$0")"
+cd "$(dirname "$0")" || exit
 mkdir -p results
-# The agentClass.py nearest the top: students often hand in a folder inside a folder.
-file=$(find submission -iname agentClass.py -not -path '*/.*' -printf '%d %p\n' | sort -n | head -n 1)
-if [ -z "$file" ]; then
-    echo '{"score": 0, "output": "No agentClass.py was found in your submission."}' > results/results.json
-    exit 0
-fi
+python=source/.venv/bin/python
+# As a class of one, so that the student's subfolders are not taken for students.
+class=$(mktemp -d)
+cp -r submission "$class/Your submission"
 # Gradescope's smallest machines have a fraction of a core, so allow more time than usual.
-source/.venv/bin/python source/tetris.py grade "${file#* }" output=results workers=1 time_limit=120
+if ! $python source/tetris.py grade "$class" output=results workers=1 time_limit=120 2>"$class.log"; then
+    cat "$class.log"
+    $python -c 'import json, sys; print(json.dumps({"score": 0, "output": sys.argv[1]}))' \
+        "$(tail -n 1 "$class.log" | sed "s| in $class||")" >results/results.json
+fi
