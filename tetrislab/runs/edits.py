@@ -63,7 +63,9 @@ def fingerprint(functions: Iterable[Any]) -> str:
 
 
 def methods(*classes: type) -> list[Any]:
-    return [value for cls in classes for value in vars(cls).values() if inspect.isroutine(value)]
+    """Without the one that Python 3.14 adds to a class with annotations."""
+    items = [item for cls in classes for item in vars(cls).items()]
+    return [f for name, f in items if inspect.isroutine(f) and not name.startswith("__annotate")]
 
 
 def choice_fingerprint(agent: Agent) -> str:
