@@ -1,6 +1,8 @@
 """Connects the checks to pytest: options, markers, fixtures, and the record that `grade` reads."""
 
+import gc
 import json
+import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -31,6 +33,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     for name, about in MARKERS.items():
         config.addinivalue_line("markers", f"{name}: {about}")
+    gc.set_threshold(50_000)  # importing torch makes many objects and little garbage
+
+
+def pytest_unconfigure(config: pytest.Config) -> None:
+    if config.getoption("record", None):
+        os._exit(0)  # `grade` has all that it needs. Do not wait for clean-up or an agent's threads.
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
