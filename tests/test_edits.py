@@ -147,8 +147,10 @@ def test_plot_compares_the_folders_of_sweeps(cli):
     rows = cli("plot", "before", "after", "output=both.svg")["results"]
     assert [row["label"] for row in rows] == ["before alpha=0.1", "before alpha=0.5", "after"]
     assert [row["last_tenth"] for row in rows] == [row["last_tenth"] for row in before + after]
-    shutil.copy(after[0]["files"][0], "after/twin.h5")
-    assert "own folder" in cli("plot", "after", status=2)
+    Path("mine.py").write_text(DECAYING)
+    cli("agent_file=mine.py", "episode_count=200", "gamma=0.5", "seed=9", "output=after/edited.h5")
+    rows = {row["label"]: row["seeds"] for row in cli("plot", "after")["results"]}
+    assert rows == {"after version=1": 2, "after version=2": 1}
 
 
 def test_a_sweep_over_a_setting_that_has_no_effect_is_refused(cli):

@@ -165,6 +165,10 @@ def test_folders_as_students_and_instructors_leave_them():
             "class/cai/agentClass (1).py": SOLVED,
             **{f"class/cai/{name}.py": "" for name in ("network", "params", "plots")},
             "class/cai.zip": "",
+            "class/dan/agentClass.py": skeleton(),
+            "class/dan/solution.zip": "",
+            "class/eve.ipynb": "",
+            "class/agentClass_fay.py": SOLVED,
         }
     )
     assert graded("class") == {
@@ -172,18 +176,25 @@ def test_folders_as_students_and_instructors_leave_them():
         "bob": "class/bob/hw/agentClass.py",
         "cai": "class/cai/agentClass (1).py",
         "class": "class/agentClass.py",
+        "dan": None,
+        "eve": None,
+        "agentClass_fay": "class/agentClass_fay.py",
     }
     assert [len(graded(f"class/{name}")) for name in ("ann", "bob", "cai")] == [1, 1, 1]
 
 
 def test_a_download_from_canvas():
-    names = "ann_11_901_agentClass-1.py", "ann_11_902_helpers-2.py", "ann_11_903_report.pdf"
-    names += "bob_LATE_12_904_hw.ipynb", "ann_13_905_helpers.py", "ann_13_906_hw/agentClass.py"
+    names = "ann_1011_901_agentClass-1.py", "ann_1011_902_helpers-2.py", "ann_1011_903_report.pdf"
+    names += (
+        "bob_LATE_1012_904_hw.ipynb",
+        "ann_1013_905_helpers.py",
+        "ann_1013_906_hw/agentClass.py",
+    )
     make_files({f"all/{name}": name for name in names})
     assert graded("all") == {
-        "ann_11": f"all/{names[0]}",
-        "ann_13": f"all/{names[5]}",
-        "bob_12": None,
+        "ann_1011": f"all/{names[0]}",
+        "ann_1013": f"all/{names[5]}",
+        "bob_1012": None,
     }
     ann = find([Path("all")])[0]
     assert copy(ann.agent_file, ann.is_loose, Path("copy")) == Path("copy/agentClass.py")
@@ -198,24 +209,23 @@ def test_grading_again_loses_no_row_and_no_mark(cli, monkeypatch):
         status = submission.agent_file.read_text()
         return [replace(verdict, status=status) for verdict in planned(kind, False)]
 
-    def totals():
-        with open("out/grades.csv", encoding="utf-8-sig", newline="") as file:
+    def totals(folder):
+        with open(f"{folder}/grades.csv", encoding="utf-8-sig", newline="") as file:
             return {row["name"]: row["total"] for row in csv.DictReader(file)}
 
     monkeypatch.setattr("tetrislab.course.grading.check_agent", check_agent)
     make_files({f"class/{name}/hw/agentClass.py": "failed" for name in ("ann", "bob", "cai")})
     monkeypatch.setattr(sys, "argv", ["tetris.py", "grade", "class", "output=out", "workers=1"])
-    assert tetris.main() == 130 and totals() == {"ann": "0", "bob": "0"}
+    assert tetris.main() == 130 and totals("out") == {"ann": "0", "bob": "0"}
 
-    make_files({"class/bob/hw/agentClass.py": "passed", "class/bob/plots/1a.png": ""})
-    cli("grade", "class/bob", "output=out")
-    assert totals() == {"ann": "0", "bob": "9"}
-    assert "9 of 9" in Path("out/bob/feedback.txt").read_text()
-    assert sorted(os.listdir("out")) == ["ann", "bob", "grades.csv"]
-
-    Path("out/grades.csv").write_bytes(marked := b"name;1d\r\nann;1\r\n")
-    cli("grade", "class/ann", "output=out")
-    assert Path("out/grades-edited-1.csv").read_bytes() == marked and len(totals()) == 2
+    Path("out/ann/feedback.txt").write_text("A comment")
+    make_files({"class/bob/hw/agentClass.py": "passed"})
+    for name in "bob", "ann":
+        cli("grade", f"class/{name}/hw", "output=out")
+    assert sorted(os.listdir("out")) == ["earlier", "feedback.txt", "grades.csv", "results.json"]
+    folders = "out/earlier/1", "out/earlier/2", "out"
+    assert [*map(totals, folders)] == [{"ann": "0", "bob": "0"}, {"hw": "9"}, {"hw": "0"}]
+    assert Path("out/earlier/1/ann/feedback.txt").read_text() == "A comment"
 
 
 def test_a_file_saved_as_utf_16_is_named_as_such(cli):

@@ -26,3 +26,10 @@ def agents_digest(agent_file: Path = ROOT / "agentClass.py") -> str:
                 if name != "tetrislab" and f"{name}.py" not in patterns:
                     patterns += f"{name}.py", f"{name}/**/*.py"
     return digest(*patterns, folder=folder)
+
+
+def code_digest(agent_file: Path | None = None) -> str:
+    """Of all the code that decides a run's result."""
+    folders = [f"tetrislab/{name}/*.py" for name in ("game", "learning", "planning", "runs")]
+    agents = agents_digest() + (agents_digest(agent_file) if agent_file else "")
+    return agents + digest("gameboardClass.py", "tetrislab/agent.py", *folders)

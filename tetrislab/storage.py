@@ -28,6 +28,7 @@ class Run:
     # Rows of (episode, moves so far, states in the Q-table, its bytes).
     milestones: np.ndarray = field(default_factory=lambda: np.zeros((0, 4), np.int64))
     results: dict[str, float] = field(default_factory=dict)  # measured when training ended
+    code: str = ""  # a hash of the code that trained it
 
     def group(self, path: str) -> dict[str, np.ndarray]:
         """The arrays under one path, by the rest of their names."""
@@ -47,6 +48,8 @@ def encode(run: Run) -> bytes:
         file.attrs["format_version"] = FORMAT_VERSION
         file.attrs["settings"] = np.bytes_(json.dumps(dataclasses.asdict(run.params)))
         file.attrs["results"] = np.bytes_(json.dumps(run.results))
+        if run.code:
+            file.attrs["code"] = np.bytes_(run.code)
         if run.params.seed is not None:
             file.attrs["seed"] = run.params.seed
         everything = {"reward_tots": run.reward_tots, "milestones": run.milestones, **run.arrays}
@@ -118,4 +121,4 @@ def decode(file: h5py.File, groups: tuple[str, ...]) -> Run:
     if returns.ndim != 1 or len(returns) > params.episode_count or not np.isfinite(returns).all():
         raise ValueError("reward_tots is not one return per episode")
     results = {name: float(value) for name, value in json.loads(file.attrs["results"]).items()}
-    return Run(params, returns, arrays, milestones, results)
+    return Run(params, returns, arrays, milestones, results, file.attrs.get("code", b"").decode())

@@ -17,27 +17,25 @@ def grade(request: Request) -> Result:
 
     from tetrislab.course import feedback, gradebook, grading, submissions
 
-    book = gradebook.Gradebook(folder)
-    found = submissions.find(paths, book.rows)
+    found = submissions.find(paths)
     check_writable(folder)
-    if kept := book.keep_edited_table():
-        print(f"{book.table} has been edited, so a copy is kept: {kept}", file=sys.stderr)
+    if aside := gradebook.set_aside(folder):
+        print(f"The earlier grading in {folder} has moved to {aside}", file=sys.stderr)
     grades = []
     try:
         for graded in grading.grade_all(found, **request.options):
-            book.add(graded, is_alone=len(found) == 1)
+            gradebook.write_feedback(graded, folder if len(found) == 1 else folder / graded.name)
             grades.append(graded)
     except KeyboardInterrupt:
         print(f"{len(grades)} of {len(found)} are graded, under {folder}", file=sys.stderr)
         raise
+    finally:
+        gradebook.write_table(grades, folder)
     saved = f"Saved feedback.txt, results.json and grades.csv under {folder}"
     if len(grades) == 1:
         return Result(feedback.gradescope(grades[0]), [feedback.text(grades[0]), saved])
     data = {"output": str(folder), "submissions": {g.name: feedback.gradescope(g) for g in grades}}
-    *head, _ = book.rows[grades[0].name]  # the failed checks are too many for a line
-    rows = [[book.rows[g.name][key] for key in head] for g in grades]
-    cells = [[cell if isinstance(cell, str) else f"{cell:g}" for cell in row] for row in rows]
-    return Result(data, [*table_lines([head, *cells]), saved])
+    return Result(data, [*table_lines([gradebook.HEAD, *map(gradebook.row, grades)]), saved])
 
 
 def handout(request: Request) -> Result:

@@ -32,10 +32,12 @@ def train(request: Request) -> Result:
 
     with training.claim(path, new=path != source):
         trainer = Trainer(params, agent_file)
-        if source and saved and trainer.restore(source, saved) and path == source:
+        if source and saved:
+            trainer.restore(source, saved)
+        if path == source and saved and saved.code not in ("", trainer.code):
             copy = new_name(f"{path.stem}-before-edit", ".h5")
             write_atomically(copy, path.read_bytes())
-            print(f"The agents' code has changed. The run so far is kept: {copy}", file=sys.stderr)
+            print(f"The code has changed. The run so far is kept: {copy}", file=sys.stderr)
         run, stop_signal = training.train(trainer, path)
 
     data = {"file": str(path), "episodes": len(run.reward_tots), "settings": asdict(params)}

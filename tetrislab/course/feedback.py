@@ -1,4 +1,4 @@
-"""A grade as text for the student, as Gradescope's results.json, and as a row in a class's CSV."""
+"""A grade as text for the student, and as Gradescope's results.json."""
 
 import textwrap
 from collections import Counter
@@ -58,33 +58,6 @@ def text(grade: Grade) -> str:
     return "\n\n".join([*parts, summary(grade)]) + "\n"
 
 
-def obstacles(grade: Grade) -> list[str]:
-    """In a line each, what kept an agent from playing or left a check to a person."""
-    found = []
-    for verdict in grade.verdicts:
-        cannot_play = verdict.check.endswith("_plays") and verdict.status == "failed"
-        if verdict.task and (cannot_play or verdict.status == "not checked"):
-            happened = verdict.message.partition("Happened: ")[2] or verdict.message
-            found.append(happened.partition("\n")[0])
-    return found
-
-
-def table_row(grade: Grade) -> dict[str, Any]:
-    failed = [
-        verdict.check.removeprefix("test_")
-        for verdict in grade.verdicts
-        if verdict.task and verdict.status == "failed" and UNWRITTEN not in verdict.message
-    ]
-    return {
-        "name": grade.name,
-        **{task: grade.points(task) for task in POINTS},
-        "total": grade.total,
-        "not checked": grade.unchecked,
-        "note": " ".join(dict.fromkeys(filter(None, [grade.note, *obstacles(grade)]))),
-        "failed checks": " ".join(failed),
-    }
-
-
 def gradescope(grade: Grade) -> dict[str, Any]:
     tests: list[dict[str, Any]] = []
     for task, points in POINTS.items():
@@ -95,5 +68,4 @@ def gradescope(grade: Grade) -> dict[str, Any]:
     if advice := hints(grade):
         tests.append({"name": "Hints, which cost no points", "output": advice})
     formats = {"output_format": "text", "test_output_format": "text", "test_name_format": "text"}
-    result = {"score": grade.total, "output": summary(grade), "tests": tests, **formats}
-    return result | {"extra_data": table_row(grade)}  # Gradescope keeps this, and does not show it
+    return {"score": grade.total, "output": summary(grade), "tests": tests, **formats}

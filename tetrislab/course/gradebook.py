@@ -1,15 +1,61 @@
-"""The folder that `grade` writes: each student's feedback, and a table of all who are in it."""
+"""The folder that `grade` writes: each student's feedback, and the class's table."""
 
+import contextlib
 import csv
 import io
 import itertools
 import json
 from pathlib import Path
-from typing import Any
 
 from tetrislab.course import feedback
-from tetrislab.course.grading import Grade
+from tetrislab.course.checks.subject import UNWRITTEN
+from tetrislab.course.grading import POINTS, Grade
 from tetrislab.disk import write_atomically
+
+HEAD = ["name", *POINTS, "total", "not checked", "note"]
+
+
+def set_aside(folder: Path) -> Path | None:
+    """Move an earlier grading's files, which may hold a person's marks, to a new subfolder."""
+    places = [file.parent for p in ("feedback.txt", "*/feedback.txt") for file in folder.glob(p)]
+    places = [place for place in places if (place / "results.json").exists()]
+    files = [place / name for place in places for name in ("feedback.txt", "results.json")]
+    files += folder.glob("grades.csv")
+    if not files:
+        return None
+    names = (folder / "earlier" / str(number) for number in itertools.count(1))
+    aside = next(name for name in names if not name.exists())
+    for file in files:
+        target = aside / file.relative_to(folder)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        file.rename(target)
+    for place in places:
+        with contextlib.suppress(OSError):  # it holds other files
+            place.rmdir()
+    return aside
+
+
+def write_feedback(grade: Grade, folder: Path) -> None:
+    results = json.dumps(feedback.gradescope(grade), indent=2)
+    write_atomically(folder / "feedback.txt", feedback.text(grade).encode(errors="replace"))
+    write_atomically(folder / "results.json", results.encode())
+
+
+def note(grade: Grade) -> str:
+    """Which file was graded, and what kept an agent from playing or left a check to a person."""
+    parts = [grade.note]
+    for verdict in grade.verdicts:
+        cannot_play = verdict.check.endswith("_plays") and verdict.status == "failed"
+        if verdict.task and (cannot_play or verdict.status == "not checked"):
+            happened = verdict.message.partition("Happened: ")[2] or verdict.message
+            parts.append(happened.partition("\n")[0])
+    return " | ".join(dict.fromkeys(filter(None, parts)))
+
+
+def row(grade: Grade) -> list[str]:
+    """The cells under HEAD."""
+    numbers = *map(grade.points, POINTS), grade.total, grade.unchecked
+    return [grade.name, *(f"{number:g}" for number in numbers), note(grade)]
 
 
 def as_text(cell: str) -> str:
@@ -17,49 +63,16 @@ def as_text(cell: str) -> str:
     return cell if not cell or cell[0].isalpha() else f"'{cell}"
 
 
-def saved_rows(files: list[Path]) -> dict[str, dict[str, Any]]:
-    """The table's rows by name, from the results.json files of an earlier grading."""
-    rows = {}
-    for file in files:
-        try:
-            row = json.loads(file.read_bytes())["extra_data"]
-            rows[row["name"]] = row
-        except (ValueError, KeyError, TypeError):
-            continue  # not written by us: any grades.csv from then counts as edited, and is kept
-    return rows
-
-
-class Gradebook:
-    """Grading again into the same folder renews those students and keeps the others."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.table = folder, folder / "grades.csv"
-        self.rows = saved_rows(sorted(folder.glob("*/results.json")))
-        self.holds_class = bool(self.rows)
-
-    def keep_edited_table(self) -> Path | None:
-        """Copy a grades.csv that is not as we left it: it may hold a person's marks."""
-        rows = self.rows or saved_rows([*self.folder.glob("results.json")])
-        if not self.table.exists() or (content := self.table.read_bytes()) == as_csv(rows):
-            return None
-        names = (self.folder / f"grades-edited-{n}.csv" for n in itertools.count(1))
-        write_atomically(path := next(name for name in names if not name.exists()), content)
-        return path
-
-    def add(self, grade: Grade, is_alone: bool) -> None:
-        """A class has a subfolder for each student."""
-        folder = self.folder if is_alone and not self.holds_class else self.folder / grade.name
-        results = feedback.gradescope(grade)
-        write_atomically(folder / "feedback.txt", feedback.text(grade).encode(errors="replace"))
-        write_atomically(folder / "results.json", json.dumps(results, indent=2).encode())
-        self.rows[grade.name] = results["extra_data"]
-        write_atomically(self.table, as_csv(self.rows))
-
-
-def as_csv(rows: dict[str, dict[str, Any]]) -> bytes:
+def write_table(grades: list[Grade], folder: Path) -> None:
     buffer = io.StringIO()
     writer = csv.writer(buffer, quoting=csv.QUOTE_ALL)
-    writer.writerow(next(iter(rows.values()), ()))
-    for _, row in sorted(rows.items()):
-        writer.writerow(as_text(v) if isinstance(v, str) else f"{v:g}" for v in row.values())
-    return buffer.getvalue().encode("utf-8-sig", errors="replace")
+    writer.writerow([*HEAD, "failed checks"])
+    for grade in grades:
+        name, *numbers, remark = row(grade)
+        failed = [
+            verdict.check.removeprefix("test_")
+            for verdict in grade.verdicts
+            if verdict.task and verdict.status == "failed" and UNWRITTEN not in verdict.message
+        ]
+        writer.writerow([as_text(name), *numbers, as_text(remark), " ".join(failed)])
+    write_atomically(folder / "grades.csv", buffer.getvalue().encode("utf-8-sig", errors="replace"))

@@ -3,7 +3,7 @@
 import itertools
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +12,8 @@ from tetrislab.errors import InputError
 IGNORED = {"tetrislab", "gameboardClass.py", "venv", "runs", "__pycache__", "__MACOSX"}
 MAX_SEARCHED = 20_000  # files, per student
 # Canvas puts a class in one folder, as name[_LATE]_user_upload_file. "-1" marks a second upload.
-CANVAS = re.compile(r"([^_]+)(?:_LATE)?(_\d+)_\d+_(.+?)(?:-\d+(?=\.py$))?(\.\w+)?", re.IGNORECASE)
+CANVAS = re.compile(r"(?i)(.+?)(?:_LATE)?(_\d{3,})_\d{3,}_(.+?)(?:-\d+(?=\.py$))?(\.\w+)?")
+PACKED = (".zip", ".gz", ".tgz", ".tar", ".7z", ".rar", ".ipynb", ".py.txt")  # may hold agents
 
 
 class Submission(NamedTuple):
@@ -75,9 +76,12 @@ def choose(name: str, root: Path, files: list[Path]) -> Submission:
     if all(map(is_skeleton, found)):
         found += [file for file in files if file not in found and defines_agents(file)]
     found.sort(key=rank)
+    packed = [file for file in files if file.name.lower().endswith(PACKED)]
+    if packed and all(map(is_skeleton, found)):
+        what = "Only the untouched skeleton" if found else "No agentClass.py"
+        return Submission(name, None, f"{what}. Unpack or convert {listed(packed)} first.")
     if not found:
-        advice = " Unpack zip files first." if any(f.suffix == ".zip" for f in files) else ""
-        return Submission(name, None, f"No agentClass.py among: {listed(files)}.{advice}")
+        return Submission(name, None, f"No agentClass.py among: {listed(files)}.")
     if found[1:] and rank(found[0]) == rank(found[1]):
         advice = "Leave only the right one. If they are a class, grade the folder that holds them."
         return Submission(name, None, f"Several candidates in {name}: {listed(found)}. {advice}")
@@ -117,26 +121,29 @@ def of_students(paths: list[Path]) -> list[Submission]:
 def of_folder(folder: Path) -> list[Submission]:
     """A class, unless it has an agentClass.py of its own that is not a stray one among students."""
     entries = sorted(entry for entry in folder.iterdir() if is_wanted(entry.name))
-    own = [e for e in entries if e.name.lower().startswith("agentclass") and e.suffix == ".py"]
+    own = [e for e in entries if re.fullmatch(r"(?i)agentClass\W*\d*\W*\.py", e.name)]
     if own and (folder / "tetris.py").exists():
         return [of_student(folder)]
-    unpacked = [e for e in entries if e.suffix == ".zip" and e.with_suffix("").is_dir()]
-    handed_in = [e for e in entries if e.is_dir() or owner(e) or e.suffix in (".py", ".zip")]
+    unpacked = [e for e in entries if e.suffix.lower() == ".zip" and e.with_suffix("").is_dir()]
+    handed_in = [
+        e for e in entries if e.is_dir() or owner(e) or e.name.lower().endswith((".py", *PACKED))
+    ]
     others = of_students([e for e in handed_in if e not in own and e not in unpacked])
-    if own and sum(bool(s.agent_file and defines_agents(s.agent_file)) for s in others) < 3:
+    strangers = [s.agent_file for s in others if not s.name.lower().startswith("agentclass")]
+    if own and sum(map(defines_agents, filter(None, strangers))) < 3:
         return [of_student(folder)]
     return others + of_students(own)
 
 
-def find(paths: list[Path], students: Collection[str] = ()) -> list[Submission]:
-    """The paths are students' files or folders, or one is a class. `students` are known names."""
-    may_be_class = len(paths) == 1 and paths[0].is_dir() and paths[0].resolve().name not in students
+def find(paths: list[Path]) -> list[Submission]:
+    """The paths are students' files or folders, or one is a class."""
+    may_be_class = len(paths) == 1 and paths[0].is_dir()
     found = of_folder(paths[0]) if may_be_class else of_students(paths)
     if not any(submission.agent_file for submission in found):
         why = found[0].note if found else "It holds no agentClass.py."
         raise InputError(f"nothing to grade in {', '.join(map(str, paths))}. {why}")
 
-    taken: set[str] = {"grades.csv"}
+    taken: set[str] = {"grades.csv", "earlier"}  # names in the output folder
     for i, one in enumerate(found):
         names = itertools.chain([one.name], (f"{one.name} ({n})" for n in itertools.count(2)))
         found[i] = one._replace(name=next(n for n in names if n.casefold() not in taken))

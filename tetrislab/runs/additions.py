@@ -12,6 +12,7 @@ from tetrislab.storage import Run
 GROUP = "training/attributes"
 # Restored in other ways, or made anew on each move.
 BOOKKEEPING = {"gameboard", "game", "rng", "episode", "reward_tots", "state", "action", "all_q"}
+BOOKKEEPING |= {"loaded", "device"}
 
 
 def loose(agent: Agent) -> dict[str, Any]:
@@ -44,7 +45,7 @@ def restore(agent: Agent, run: Run) -> None:
         setattr(agent, name, array if array.ndim else array.item())
     kept = numbers(agent)
     for name, value in loose(agent).items():
-        if not (name in kept or isinstance(value, str | tuple | None) or isroutine(value)):
+        if not (name in kept or isroutine(value)):
             say_once(
                 f"The agent's {name} starts afresh, so the result may differ from an unbroken run. "
                 "To be saved it must be a number or an array, or have to_arrays and load_arrays."

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from params import Params
 from tetrislab.errors import InputError
-from tetrislab.sources import ROOT, agents_digest, digest
+from tetrislab.sources import ROOT, code_digest
 from tetrislab.storage import encode
 
 GREEDY_GAMES = 2000  # played by each run whose exact value cannot be computed
@@ -38,10 +38,9 @@ class Job:
 
 
 @cache
-def code_digest() -> str:
-    """Of the code that decides a run's result: after an edit, finished runs no longer count."""
-    folders = [f"tetrislab/{name}/*.py" for name in ("game", "learning", "planning", "runs")]
-    return agents_digest() + digest("gameboardClass.py", "tetrislab/agent.py", *folders)
+def own_code() -> str:
+    """As this process first found it: an edit made during a sweep has not been imported."""
+    return code_digest()
 
 
 def train_job(job: Job) -> bytes:
@@ -50,7 +49,7 @@ def train_job(job: Job) -> bytes:
     from tetrislab.runs.evaluation import exact_results, sample_games
     from tetrislab.runs.trainer import Trainer
 
-    if job.code != code_digest():
+    if job.code != own_code():
         raise InputError("this worker has another version of the game or of agentClass.py")
     agent_file = Path(job.sources[0][0]) if job.sources else None
     with torch_for_small_networks(job.params):
@@ -62,6 +61,7 @@ def train_job(job: Job) -> bytes:
         if trainer.episode < job.params.episode_count:
             raise InputError(f"the agent exited after {trainer.episode:,} episodes")
         run = trainer.snapshot()
+        run.code = run.code if agent_file else job.code
         run.results = exact_results(trainer.agent, job.params)
         if trainer.is_ours and "exact_return" not in run.results:
             trainer.agent.load_strategy(job.filename, run)

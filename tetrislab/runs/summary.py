@@ -1,5 +1,7 @@
 """The figures for one setting across its seeds."""
 
+import os
+from collections import defaultdict
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -81,24 +83,25 @@ def summarize(label: str, paths: list[Path]) -> Summary:
 
 
 def summaries_in(path: Path) -> list[Summary]:
-    """One for each setting among the runs in a folder, or one for a single file."""
-    groups: dict[Params, dict[int | None, Path]] = {}
-    for file in sorted(path.glob("*.h5")) if path.is_dir() else [path]:
+    """One for each setting and version of the code among a folder's runs, or one for a file."""
+    groups: dict[tuple[int, Params], list[Path]] = defaultdict(list)
+    versions: dict[str, int] = {}
+    for file in sorted(path.glob("*.h5"), key=os.path.getmtime) if path.is_dir() else [path]:
         run = read_run(file, groups=())
         if episodes := len(run.reward_tots):
-            seeds = groups.setdefault(replace(run.params, seed=None, episode_count=episodes), {})
-            if (twin := seeds.setdefault(run.params.seed, file)) != file:
-                raise InputError(
-                    f"{twin} and {file.name} have the same settings and seed, perhaps from before "
-                    "and after an edit: give each version its own folder, with sweep output=DIR"
-                )
+            version = versions.setdefault(run.code, len(versions) + 1)
+            groups[version, replace(run.params, seed=None, episode_count=episodes)].append(file)
     if not groups:
         raise InputError(f"{path} holds no episodes to plot")
-    settings = [asdict(params) for params in groups]
-    varied = [name for name in settings[0] if len({each[name] for each in settings}) > 1]
-    varied = ["task"] if len({params.task for params in groups}) == len(groups) > 1 else varied
+
+    settings: list[dict[str, Any]] = [
+        asdict(params) | {"version": version} for version, params in groups
+    ]
     summaries = []
-    for params, seeds in sorted(groups.items(), key=lambda g: [getattr(g[0], n) for n in varied]):
-        label = " ".join([str(path), *(f"{name}={getattr(params, name)}" for name in varied)])
-        summaries.append(summarize(label, list(seeds.values())))
-    return summaries
+    for setting, files in zip(settings, groups.values(), strict=True):
+        same_task = [other for other in settings if other["task"] == setting["task"]]
+        varied = [name for name in setting if any(o[name] != setting[name] for o in same_task)]
+        words = [str(path), *([setting["task"]] if len(same_task) < len(settings) else [])]
+        label = " ".join([*words, *(f"{name}={setting[name]}" for name in varied)])
+        summaries.append(summarize(label, sorted(files)))
+    return sorted(summaries, key=lambda summary: summary.label)

@@ -13,7 +13,7 @@ from tqdm import tqdm
 from params import Params
 from tetrislab.disk import write_atomically
 from tetrislab.errors import InputError
-from tetrislab.runs.job import Job, code_digest, sources_around, train_apart, train_job
+from tetrislab.runs.job import Job, own_code, sources_around, train_apart, train_job
 from tetrislab.storage import is_run
 
 
@@ -74,7 +74,7 @@ def sweep(
 ) -> tuple[dict[Params, Path], dict[Params, str], int]:
     """Make the runs that are missing. Returns each run's file, the failures, and how many ran."""
     sources = sources_around(agent_file) if agent_file else ()
-    jobs = [Job(params, code_digest(), sources) for params in runs]
+    jobs = [Job(params, own_code(), sources) for params in runs]
     paths = [folder / job.filename for job in jobs]
     missing = {number: job for number, job in enumerate(jobs) if not is_run(paths[number])}
     failures = {}

@@ -11,7 +11,7 @@ from tetrislab.agent import Agent, is_finite, reading
 from tetrislab.errors import DivergedError, InputError
 from tetrislab.runs import additions, edits
 from tetrislab.runs.build import make_agent, make_board
-from tetrislab.sources import agents_digest
+from tetrislab.sources import code_digest
 from tetrislab.storage import Run
 
 MILESTONES = [digit * 10**power for power in range(1, 8) for digit in (1, 2, 5)]
@@ -27,7 +27,7 @@ class Trainer:
         self.milestones: list[list[int]] = []
         self.exited = False
         self.at_start = additions.numbers(self.agent) if self.is_ours else {}
-        self.code = agents_digest(agent_file) if agent_file else agents_digest()
+        self.code = code_digest(agent_file)
         self.fast = self.compiled_loop() if self.is_ours and params.agent == "table" else None
 
     @property
@@ -105,17 +105,15 @@ class Trainer:
                 "agent_rng": self.agent.rng.bit_generator.state,
                 "tile_rng": self.board.tile_rng.generator().bit_generator.state,
                 "tile": self.board.cur_tile_type,
-                "code": self.code,
             }
             arrays = self.agent.snapshot() | additions.changed(self.agent, self.at_start)
             arrays["training/position"] = np.array([json.dumps(position)], np.bytes_)
         milestones = [row for row in self.milestones if row[0] != self.episode] + [self.milestone()]
-        return Run(
-            self.params, self.returns[: self.episode], arrays, np.array(milestones, np.int64)
-        )
+        returns = self.returns[: self.episode]
+        return Run(self.params, returns, arrays, np.array(milestones, np.int64), code=self.code)
 
-    def restore(self, path: Path, run: Run) -> bool:
-        """The reverse of `snapshot`. Returns whether the agents' code has changed since."""
+    def restore(self, path: Path, run: Run) -> None:
+        """The reverse of `snapshot`."""
         if not self.is_ours:
             raise InputError("only this package's own learning agents can be resumed")
         with reading(path):
@@ -131,4 +129,3 @@ class Trainer:
         self.returns[:done] = self.agent.reward_tots[:done] = run.reward_tots
         self.milestones = [row for row in run.milestones.tolist() if row[0] in MILESTONES]
         self.agent.fn_read_state()
-        return position.get("code", self.code) != self.code

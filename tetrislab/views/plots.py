@@ -30,9 +30,11 @@ def new_plot(title: str) -> tuple[Figure, Axes]:
     return figure, axes
 
 
-def finish(axes: Axes, optima: set[float | None]) -> None:
-    for optimum in sorted(value for value in optima if value is not None):
-        axes.axhline(optimum, color="0.2", ls="--", lw=1, label=f"optimum {optimum:.1f}")
+def finish(axes: Axes, optima: list[float | None]) -> None:
+    """`optima` has one entry per curve. Where they differ, each takes its first curve's colour."""
+    for optimum in sorted({value for value in optima if value is not None}):
+        colour = f"C{optima.index(optimum)}" if len(set(optima)) > 1 else "0.2"
+        axes.axhline(optimum, color=colour, ls="--", lw=1, label=f"optimum {optimum:.1f}")
     # The legend goes under the plot, where it hides nothing, and the figure grows to hold it.
     room = 0.2 * ((len(axes.get_legend_handles_labels()[1]) + 1) // 2) + 0.1  # inches
     figure, height = axes.get_figure(), 5 + room
@@ -76,7 +78,7 @@ def returns_figure(runs: dict[str, Run]) -> Figure:
     lengths = [len(run.reward_tots) for run in runs.values()]
     if max(lengths) > 15 * min(lengths):  # or the shorter runs would vanish at the left edge
         axes.set_xscale("log")
-    finish(axes, {run.results.get("optimal_return") for run in runs.values()})
+    finish(axes, [run.results.get("optimal_return") for run in runs.values()])
     return figure
 
 
@@ -91,7 +93,7 @@ def seeds_figure(summaries: list[Summary], title: str) -> Figure:
         axes.plot(x, curves.mean(0), style, color=f"C{i}", label=label)
     windows = ", ".join(f"{w:,}" for w in sorted({summary.window for summary in summaries}))
     axes.set_ylabel(f"return, moving average over {windows}")
-    finish(axes, {summary.optimum for summary in summaries})
+    finish(axes, [summary.optimum for summary in summaries])
     return figure
 
 

@@ -70,7 +70,7 @@ def run(seed: int, marks: list[int] = MOVES) -> Lesson:
     for name, values in curves.items():
         axes.plot(marks, values, ".-", label=name)
     axes.set(xscale="log", xlabel="moves played")
-    plots.finish(axes, {optimal_return(PARAM_TASK1c.game)})
+    plots.finish(axes, [optimal_return(PARAM_TASK1c.game)])
     lines = [f"{'moves':14}" + "".join(f"{moves:11,}" for moves in marks)]
     lines += [
         f"{name:14}" + "".join(f"{v:11.1f}" for v in values) for name, values in curves.items()
