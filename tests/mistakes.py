@@ -158,6 +158,9 @@ MISTAKES = {
     "past both": Mistake(
         "dqn_loss_is_terminal dqn_limit_is_terminal", "bootstraps", [DONE, "done = False"]
     ),
+    "tile never moved": Mistake(
+        "table_plays", "never called", ["self.gameboard.fn_move(*", "(lambda *_: 0)(*"]
+    ),
     "broadcast loss": Mistake("dqn_own_target", "shapes", [".squeeze(1)", ""]),
     "no zero_grad": Mistake("dqn_fresh_gradient", "clear", ["self.optimizer.zero_grad()", "pass"]),
     "one flag per batch": Mistake(
@@ -167,6 +170,11 @@ MISTAKES = {
     ),
 }
 
+SAVES = [
+    "raise SystemExit(0)",
+    "np.save('q.npy', self.table) if hasattr(self, 'table') else "
+    "__import__('torch').save(self.network.state_dict(), 'q.pt'); raise SystemExit(0)",
+]
 HINTS = {
     "table bootstraps at the end": Mistake(
         "table_end_of_game", "terminal", [FUTURE, "self.table[self.state].max()"]
@@ -186,6 +194,20 @@ HINTS = {
         "table_load",
         "empty",
         ["self.table = np.load(strategy_file, allow_pickle=True).item()", "pass"],
+    ),
+    "table loads into a local": Mistake(
+        "table_load",
+        "other placements",
+        [*SAVES, "self.table = np.load", "table = np.load"],
+    ),
+    "dqn loads into the target": Mistake(
+        "dqn_load",
+        "other placements",
+        [*SAVES, "self.network.load_state_dict(torch", "self.target.load_state_dict(torch"],
+    ),
+    "table never exits": Mistake("table_books", "played on", ["episode += 1", "episode = +1"]),
+    "dqn keeps the last reward": Mistake(
+        "dqn_books", "4", ["episode] += reward", "episode] = reward"]
     ),
     "dqn max includes invalid": Mistake(
         "dqn_max_valid", "invalid", [".masked_fill(~masks, -torch.inf)", ""]

@@ -277,6 +277,12 @@ def test_a_students_whole_path(cli):
     assert (
         json.loads(student("param_set=1a", "human_player=0", "--json").stdout)["mean_last_100"] > 10
     )
+    Path("out/q.npy").write_text("trained for hours")
+    saving = 'np.save(__file__.replace("agentClass.py", "q.npy"), 0); raise SystemExit(0)'
+    Path("out/agentClass.py").write_text(planted(["raise SystemExit(0)", saving]))
+    assert student("sweep", "seeds=1", "episode_count=20").returncode == 0
+    assert run_process("pytest", "-m", "task1a", script="-m", cwd="out").returncode == 0
+    assert Path("out/q.npy").read_text() == "trained for hours"
     trained = student("param_set=2b", "human_player=0", "episode_count=2", "--json")
     assert json.loads(trained.stdout)["settings"]["epsilon_scale"] == 50_000
 

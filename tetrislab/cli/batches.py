@@ -9,6 +9,7 @@ from params import Params
 from tetrislab.cli.request import Request
 from tetrislab.cli.result import Result, new_name, output_file, table_lines
 from tetrislab.disk import check_writable, write_atomically
+from tetrislab.sources import ROOT
 
 if TYPE_CHECKING:
     from tetrislab.runs.summary import Summary
@@ -37,6 +38,8 @@ def run_groups(
     options = {
         k: v for k, v in request.options.items() if k in ("agent_file", "workers", "scheduler")
     }
+    if not request.agents_mention("tetrislab.agent"):  # a student's: it saves files of its own
+        options.setdefault("agent_file", ROOT / "agentClass.py")
     try:
         paths, errors, trained = sweep.sweep(runs, folder, **options)
     except KeyboardInterrupt:

@@ -43,7 +43,8 @@ def open_window(request: Request, game_loop: Callable) -> Result:
     path, agent_file = request.options.get("strategy_file"), request.options.get("agent_file")
     for name in (*request.options, *request.grid):
         if name not in (*PLAYING, "human_player", "strategy_file", "resume"):
-            raise InputError(f"{name} is for training: add human_player=0 strategy_file= to train")
+            off = 'strategy_file=""' if path else "human_player=0"
+            raise InputError(f"{name} is for training: add {off} to train")
     path, params = strategy(path, request) if path else (None, request.params())
 
     from tetrislab.runs import build, loading

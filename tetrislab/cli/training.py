@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from params import Params, preset_named
 from tetrislab.cli.request import Request
 from tetrislab.cli.result import RUNS, Result, existing, new_name, optimum_lines, output_file
-from tetrislab.cli.usage import program, quoted
+from tetrislab.cli.usage import GAME, program, quoted
 from tetrislab.disk import write_atomically
 from tetrislab.errors import InputError
 
@@ -60,7 +60,10 @@ def train(request: Request) -> Result:
     if trainer.is_ours:
         watch = quoted(f"strategy_file={path}")
     else:
-        watch = f"strategy_file=<the file that your agent saved> param_set={params.task}"
+        typed = [
+            f"{k}={v}" for k, v in request.changes.items() if k in ("param_set", "agent", *GAME)
+        ]
+        watch = " ".join(["strategy_file=<the file that your agent saved>", *map(quoted, typed)])
     lines = [
         f"Task {params.task}, seed {params.seed}, {len(run.reward_tots):,} episodes: mean return "
         f"{last_100:.1f} over the last {min(100, len(run.reward_tots))}, "
@@ -77,7 +80,10 @@ def resumed(path: Path, request: Request) -> tuple["Run", Params]:
 
     run = read_run(path, ("strategy", "training"))
     if not run.group("training"):
-        raise InputError(f"{path} cannot be resumed: it holds no training state")
+        raise InputError(
+            f"{path} cannot be resumed: it holds no training state, as with a copy made by export "
+            "or a run of an agent that saves in its own way"
+        )
     changes = request.changes
     if task := changes.pop("param_set", None):
         changes["task"] = preset_named(task).task

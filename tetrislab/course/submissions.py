@@ -12,7 +12,7 @@ from tetrislab.errors import InputError
 IGNORED = {"tetrislab", "gameboardClass.py", "venv", "runs", "__pycache__", "__MACOSX"}
 MAX_SEARCHED = 20_000  # files, per student
 # Canvas puts a class in one folder, as name[_LATE]_user_upload_file. "-1" marks a second upload.
-CANVAS = re.compile(r"(?i)(.+?)(?:_LATE)?(_\d{3,})_\d{3,}_(.+?)(?:-\d+(?=\.py$))?(\.\w+)?")
+CANVAS = re.compile(r"(?i)(.+?)(?:_LATE)?(_\d{2,})_\d{3,}_(.+?)(?:-\d+(?=\.py$))?(\.\w+)?")
 PACKED = (".zip", ".gz", ".tgz", ".tar", ".7z", ".rar", ".ipynb", ".py.txt")  # may hold agents
 
 

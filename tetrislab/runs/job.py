@@ -98,6 +98,7 @@ def train_apart(job: Job) -> bytes:
 
 def sources_around(agent_file: Path) -> Sources:
     home = agent_file.parent
-    packages = [file for init in home.glob("*/__init__.py") for file in init.parent.rglob("*.py")]
+    folders = {init.parent for init in home.glob("*/__init__.py")} - {home / "tetrislab"}
+    packages = [file for folder in folders for file in folder.rglob("*.py")]
     files = [agent_file, *sorted({*home.glob("*.py"), *packages} - {agent_file})]
     return tuple((file.relative_to(home).as_posix(), file.read_bytes()) for file in files)

@@ -43,7 +43,10 @@ def load_player(
     except (InputError, NotImplementedError):
         raise
     except Exception as error:
-        raise InputError(f"{path}: the agent's fn_load_strategy failed with {error!r}") from error
+        raise InputError(
+            f"{path}: {type(board.agent).__name__}.fn_load_strategy failed with {error!r}. "
+            f"If the file is not for task {params.task}, give its param_set"
+        ) from error
     board.agent.episode = 1
     board.fn_restart()
     return board

@@ -34,7 +34,9 @@ def finish(axes: Axes, optima: list[float | None]) -> None:
     """`optima` has one entry per curve. Where they differ, each takes its first curve's colour."""
     for optimum in sorted({value for value in optima if value is not None}):
         colour = f"C{optima.index(optimum)}" if len(set(optima)) > 1 else "0.2"
-        axes.axhline(optimum, color=colour, ls="--", lw=1, label=f"optimum {optimum:.1f}")
+        axes.axhline(
+            optimum, color=colour, ls="--", lw=1, label=f"optimum {optimum:.1f}, on average"
+        )
     # The legend goes under the plot, where it hides nothing, and the figure grows to hold it.
     room = 0.2 * ((len(axes.get_legend_handles_labels()[1]) + 1) // 2) + 0.1  # inches
     figure, height = axes.get_figure(), 5 + room

@@ -25,7 +25,6 @@ WATCH_KEYS = {
     "Space": "drop (hold to go on)",
     "A": "autoplay on / off",
     "+ / -": "faster / slower",
-    "V": "values on / off",
     "Esc": "new game",
 }
 
@@ -146,7 +145,7 @@ class Window:
             scene.keys = HUMAN_KEYS | ({"H": "best move"} if self.valuer else {})
             scene.note = [f"Perfect play averages {self.optimum:.1f}"] if self.valuer else []
         else:
-            scene.keys = WATCH_KEYS
+            scene.keys = WATCH_KEYS | ({"V": "values on / off"} if self.valuer else {})
             state = "on" if self.autoplay else "off"
             scene.note = [f"Autoplay {state}: {SPEEDS[self.speed]:g} tiles a second"]
 

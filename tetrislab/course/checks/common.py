@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from tetrislab.course.checks.rig import START, Placement, RiggedBoard, Step, WatchedBoard
+from tetrislab.course.checks.rig import SPAWN, START, Placement, RiggedBoard, Step, WatchedBoard
 from tetrislab.course.checks.subject import Check, Subject, hint, is_empty, mistake
 
 ALWAYS_EXPLORING: dict[str, dict[str, float]] = {
@@ -23,6 +23,12 @@ def plays(subject: Subject) -> None:
         raise NotImplementedError("fn_select_action is empty")
     for _ in range(70):
         board.play_tile()
+    if not board.was_asked and set(board.choices) == {SPAWN}:
+        mistake(
+            "the agent moves each tile to the placement that it chose.",
+            "70 tiles were dropped where they spawned: fn_move was never called.",
+            "the end of fn_select_action, and whether fn_turn calls it.",
+        )
 
 
 def heeds_refusals(subject: Subject) -> None:
@@ -100,15 +106,6 @@ def runs_on_another_board(subject: Subject) -> None:
             "the agent also runs on a board with 3 rows and 5 columns.",
             subject.describe(error),
             "sizes that are written as numbers, rather than read from the gameboard.",
-        )
-
-
-def can_load(subject: Subject) -> None:
-    if is_empty(getattr(subject.cls, "fn_load_strategy", None)):
-        hint(
-            "fn_load_strategy reads a saved strategy.",
-            "it is still empty.",
-            "saving and loading: without them you cannot watch your agent play.",
         )
 
 

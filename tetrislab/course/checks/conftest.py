@@ -4,13 +4,14 @@ import gc
 import json
 import os
 import time
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import pytest
 
 from tetrislab.course.checks.subject import Subject
+from tetrislab.course.copying import copy
+from tetrislab.course.submissions import of_student
 from tetrislab.sources import ROOT
 
 MARKERS = {
@@ -77,7 +78,7 @@ def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> bool:
     return True
 
 
-def make_subject(kind: str, config: pytest.Config) -> Subject:
+def make_subject(kind: str, path: Path, config: pytest.Config) -> Subject:
     last = 0.0
 
     def heartbeat() -> None:
@@ -86,28 +87,35 @@ def make_subject(kind: str, config: pytest.Config) -> Subject:
             last = time.monotonic()
             record(config)
 
-    path = config.invocation_params.dir / config.getoption("agent_file", OURS)
+    return Subject(kind, path, config.getoption("check_seed", 0), heartbeat)
+
+
+@pytest.fixture(scope="session")
+def agent_file(pytestconfig: pytest.Config, tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """A copy, so that what the agents save replaces nothing. `grade` has already made one."""
+    path = pytestconfig.invocation_params.dir / pytestconfig.getoption("agent_file", OURS)
     if not path.is_file():
         pytest.exit(f"{path}: no such file", returncode=2)
-    return Subject(kind, path.resolve(), config.getoption("check_seed", 0), heartbeat)
+    if not pytestconfig.getoption("record", None):
+        path = copy(path, of_student(path).is_loose, tmp_path_factory.mktemp("submission"))
+    return path.resolve()
 
 
 @pytest.fixture(scope="session")
-def table(pytestconfig: pytest.Config) -> Subject:
-    return make_subject("table", pytestconfig)
+def table(agent_file: Path, pytestconfig: pytest.Config) -> Subject:
+    return make_subject("table", agent_file, pytestconfig)
 
 
 @pytest.fixture(scope="session")
-def dqn(pytestconfig: pytest.Config) -> Subject:
-    return make_subject("dqn", pytestconfig)
+def dqn(agent_file: Path, pytestconfig: pytest.Config) -> Subject:
+    return make_subject("dqn", agent_file, pytestconfig)
 
 
 @pytest.fixture(autouse=True)
-def scratch_folder(
-    request: pytest.FixtureRequest, monkeypatch: pytest.MonkeyPatch
-) -> Iterator[None]:
-    """Agents save files and show plots. `grade` has already given them a place to do so."""
+def in_the_copy(
+    agent_file: Path, pytestconfig: pytest.Config, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    """Agents read and save files, and show plots."""
     monkeypatch.setenv("MPLBACKEND", "Agg")
-    if not request.config.getoption("record", None):
-        monkeypatch.chdir(request.getfixturevalue("tmp_path"))
-    yield
+    if not pytestconfig.getoption("record", None):
+        monkeypatch.chdir(agent_file.parent)

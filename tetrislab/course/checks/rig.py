@@ -30,7 +30,8 @@ class WatchedBoard(TGameBoard):
     """Knows whether the tile is being dropped straight after `fn_move` refused."""
 
     refused: Placement | None = None
-    attempts = 0
+    attempts = 0  # in this turn
+    was_asked = False  # ever, through fn_move
 
     def __init__(
         self,
@@ -53,11 +54,13 @@ class WatchedBoard(TGameBoard):
 
     def fn_move(self, new_tile_x: int, new_tile_orientation: int) -> int:
         self.attempts += 1
+        self.was_asked = True
         if self.attempts > 50_000:
             mistake(
                 "each turn ends.",
-                f"fn_move was called 50,000 times in one turn, last with {self.refused}.",
-                "a loop that waits for a valid placement, but keeps trying the same ones.",
+                f"fn_move was called 50,000 times in one turn, last with x={new_tile_x}, "
+                f"orientation={new_tile_orientation}.",
+                "the loop that waits for a valid placement. fn_move returns 0 for a valid one.",
             )
         result = super().fn_move(new_tile_x, new_tile_orientation)
         if result:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pytest
 
-from tetrislab.course.checks import common
+from tetrislab.course.checks import common, endings
 from tetrislab.course.checks.probes import (
     BUFFER,
     LEARNING,
@@ -90,10 +90,15 @@ def test_dqn_learning_start(dqn: Subject) -> None:
     dqn.needs(steps_are_visible)
     _, stepped = watch_learning(dqn, 37, 60)
     expected = "with replay_buffer_size=37, the optimizer steps on every move from move 37 on."
-    if stepped and stepped[0] < 36:
+    if not stepped:
+        revisit = (
+            "whether fn_reinforce is reached, and calls optimizer.step() with its parentheses."
+        )
+        mistake(expected, "it never stepped.", revisit)
+    if stepped[0] < 36:
         happened = f"it stepped on move {stepped[0]}, before the buffer was full."
-    elif not stepped or stepped[0] > 38:
-        happened = f"its first step came on move {stepped[0]}." if stepped else "it never stepped."
+    elif stepped[0] > 38:
+        happened = f"its first step came on move {stepped[0]}."
     elif len(stepped) < 59 - stepped[0]:
         happened = f"of 60 moves, it stepped only on {', '.join(map(str, stepped))}."
     else:
@@ -383,7 +388,14 @@ def test_dqn_other_board(dqn: Subject) -> None:
 def test_dqn_load(dqn: Subject) -> None:
     """TDQNAgent can load a strategy."""
     dqn.needs(test_dqn_plays)
-    common.can_load(dqn)
+    endings.can_load(dqn)
+
+
+@pytest.mark.hint
+def test_dqn_books(dqn: Subject) -> None:
+    """TDQNAgent sums its returns, and exits after episode_count episodes."""
+    dqn.needs(test_dqn_plays)
+    endings.keeps_books(dqn)
 
 
 def causes() -> list[Check]:

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from tetrislab.course.checks import common
+from tetrislab.course.checks import common, endings
 from tetrislab.course.checks.rig import (
     CORNER,
     NEXT,
@@ -251,7 +251,14 @@ def test_table_other_board(table: Subject) -> None:
 def test_table_load(table: Subject) -> None:
     """TQAgent can load a strategy."""
     table.needs(test_table_plays)
-    common.can_load(table)
+    endings.can_load(table)
+
+
+@pytest.mark.hint
+def test_table_books(table: Subject) -> None:
+    """TQAgent sums its returns, and exits after episode_count episodes."""
+    table.needs(test_table_plays)
+    endings.keeps_books(table)
 
 
 def causes() -> list[Check]:
