@@ -23,6 +23,8 @@ WINDOW = (  # exits at the first frame that shows the game
 )
 PYTHON = {
     "window": WINDOW,
+    "opening": "import os, tetris, pygame; "
+    "pygame.display.flip = lambda: os._exit(0); tetris.main()",
     "load_agent": "import tetrislab, gameboardClass as g; "
     "g.TGameBoard(4, 4, 2, 50, tetrislab.load_agent('1c.h5'), 1).agent.fn_turn()",
     "gym.make": "import gymnasium as g; e = g.make('tetrislab:Tetris8x8-v0'); e.reset(); e.step(0)",
@@ -40,14 +42,17 @@ ROWS = [
     ("param_set=1d episode_count=2e6", False),
     ("param_set=1d N_row=20 N_col=10", False),
     ("param_set=2a episode_count=1", True),
+    ("param_set=2a seed=0", False),
     ("param_set=2b episode_count=1", True),
     ("resume=1c.h5 episode_count=4e5 output={}.h5", False),
     ("window human_player=1", True),
     ("window strategy_file=1c.h5", False),
     ("window strategy_file=2b", False),
+    ("opening strategy_file=2b", False),
     ("solve param_set=1c", True),
     ("solve param_set=1c N_row=5", False),
     ("solve param_set=1d", False),
+    ("solve param_set=1c N_row=7", False),
     ("evaluate 1c.h5", True),
     ("evaluate 1c.h5 games=1e5", False),
     ("evaluate 2b lookahead=0 games=1000", False),
@@ -62,6 +67,7 @@ ROWS = [
     ("lecture cheese", False),
     ("lecture model", False),
     ("lecture zermelo", False),
+    ("lecture tetris_model", False),
     ("load_agent", True),
     ("gym.make", True),
     ("grade class1", True),
@@ -86,7 +92,7 @@ def measure(row, cache):
             family = [process, *process.children(recursive=True)]
             peak = max(peak, sum(member.memory_info().rss for member in family))
         time.sleep(min(0.2, 0.005 + (time.perf_counter() - start) / 100))
-    refused = row in ("alhpa=0.1", "evaluate missing.h5", "solve param_set=1d")
+    refused = row in ("alhpa=0.1", "evaluate missing.h5", "solve param_set=1d") or "N_row=7" in row
     assert process.returncode == (2 if refused else 0), row
     return time.perf_counter() - start, peak / 1e6
 
@@ -111,7 +117,10 @@ if __name__ == "__main__":
         for row, also_cold in ROWS:
             if any(word in row for word in sys.argv[1:] or [""]):
                 cold = f"{measure(row, tempfile.mkdtemp(dir=folder))[0]:.1f}" if also_cold else ""
-                if not any(word in row for word in ("2e6", "sweep", "report", "class3")):
+                if not any(
+                    word in row
+                    for word in ("2e6", "sweep", "report", "class3", "seed=0", "tetris_")
+                ):
                     measure(row, warm)
                 seconds, megabytes = measure(row, warm)
                 name = row.partition(" output=")[0].replace("{}", "DIR")

@@ -9,9 +9,11 @@ from hypothesis import strategies as st
 
 from params import PARAM_TASK1c
 from tetrislab import load_agent
-from tetrislab.game.rules import to_columns
+from tetrislab.game.batch import successors
+from tetrislab.game.rules import make_game, to_columns
 from tetrislab.game.tiles import GameSettings, make_tiles
 from tetrislab.planning.graph import explore
+from tetrislab.planning.limits import MAX_BOARDS
 from tetrislab.planning.policy import exact_return
 from tetrislab.planning.solver import optimal_return
 from tetrislab.runs.build import make_board
@@ -122,3 +124,15 @@ def test_a_loaded_dqn_is_greedy_from_its_first_move(cli):
         over = board.gameover
         agent.fn_turn()
         assert over or agent.action == q.argmax()
+
+
+def test_the_games_that_are_refused_without_search_are_too_large():
+    game, boards = make_game(GameSettings(8, 8, 4, 5, 1)), np.zeros((1, 8), np.int64)
+    for _ in range(4):
+        boards = boards[:25_000]  # a part of them is enough
+        tiles = np.tile(np.arange(7), len(boards))
+        after, which, rewards = successors(game, boards.repeat(7, axis=0), tiles)
+        packed = np.sort(after[which[rewards == 0]].astype(np.uint8).view(np.uint64).ravel())
+        distinct = packed[np.append(True, packed[1:] != packed[:-1])]
+        boards = distinct.view(np.uint8).reshape(-1, 8).astype(np.int64)
+    assert len(boards) > MAX_BOARDS

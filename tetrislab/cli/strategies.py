@@ -9,6 +9,7 @@ from tetrislab.cli.request import Request
 from tetrislab.cli.result import RUNS, Result, existing, new_name, optimum_lines, output_file
 from tetrislab.cli.usage import PLAYING, program, quoted
 from tetrislab.errors import InputError
+from tetrislab.planning.limits import refuse_without_search
 
 SHIPPED = Path(__file__).parents[1] / "strategies" / "2b.h5"
 
@@ -87,6 +88,7 @@ def evaluate(request: Request) -> Result:
 
 def solve(request: Request) -> Result:
     params = request.params()
+    refuse_without_search(params.game)
     path = output_file(
         request.options.get("output") or new_name(f"{params.task}-optimal", ".h5"), RUNS
     )

@@ -5,19 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tetrislab.errors import InputError
 from tetrislab.game.batch import successors
 from tetrislab.game.index import Index
 from tetrislab.game.rules import Game, make_game
 from tetrislab.game.tiles import GameSettings
-
-MAX_BOARDS = 1_000_000
-MAX_PLACEMENTS = 64_000_000  # boards x tiles x actions, 8 bytes each
-MAX_VALUES = 100_000_000  # boards x max_tile_count, 8 bytes each
-
-
-class TooLargeError(InputError):
-    """The game has more boards than can be listed."""
+from tetrislab.planning import limits
 
 
 class Graph(NamedTuple):
@@ -39,9 +31,14 @@ def tile_probabilities(game: Game, turn: int) -> np.ndarray:
 @lru_cache(maxsize=1)
 def explore(settings: GameSettings) -> Graph:
     """Search breadth first from the empty board."""
+    limits.refuse_without_search(settings)
     game = make_game(settings)
     per_board = game.n_tiles * game.max_actions
-    limit = min(MAX_BOARDS, MAX_PLACEMENTS // per_board, MAX_VALUES // game.max_tile_count)
+    limit = min(
+        limits.MAX_BOARDS,
+        limits.MAX_PLACEMENTS // per_board,
+        limits.MAX_VALUES // game.max_tile_count,
+    )
     boards = Index(game.N_col, game.N_row)
     boards.numbers(np.zeros((1, game.N_col)), add=True)
     following, rewards = [], []
@@ -54,11 +51,7 @@ def explore(settings: GameSettings) -> Graph:
             after, which, reward = successors(game, batch.repeat(game.n_tiles, axis=0), tiles)
             numbers = boards.numbers(after, add=turn < game.max_tile_count)
             if len(boards) > limit:
-                raise TooLargeError(
-                    f"too large to solve exactly: more than {limit:,} boards can be reached on "
-                    f"{game.N_row}x{game.N_col} with tile_size={settings.tile_size} "
-                    f"and max_tile_count={game.max_tile_count}"
-                )
+                raise limits.too_large(settings, limit)
             following.append(np.append(numbers, -1).astype(np.int32)[which])
             rewards.append(reward)
             done += len(batch)

@@ -13,7 +13,8 @@ import numpy as np
 from params import Params
 from tetrislab.game.compiler import compiled
 from tetrislab.game.tiles import GameSettings
-from tetrislab.planning.graph import Graph, TooLargeError, explore, tile_probabilities
+from tetrislab.planning.graph import Graph, explore, tile_probabilities
+from tetrislab.planning.limits import TooLargeError
 from tetrislab.storage import Run
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from params import Params
 from tetrislab.errors import InputError
 from tetrislab.game.tiles import make_tiles
-from tetrislab.planning.graph import TooLargeError
+from tetrislab.planning.limits import TooLargeError
 from tetrislab.planning.optimal import OptimalAgent
 from tetrislab.planning.solver import solve
 from tetrislab.runs import edits
