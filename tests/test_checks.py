@@ -6,6 +6,8 @@ import pytest
 from conftest import integration
 from mistakes import HINTS, MISTAKES, PLAIN, STEP, planted
 
+from tetrislab.course.checks.common import trains
+from tetrislab.course.checks.rig import WatchedBoard
 from tetrislab.course.checks.subject import Subject
 from tetrislab.course.grading import MODULES, planned
 
@@ -87,3 +89,18 @@ def test_learning_that_cannot_be_observed_is_neither_passed_nor_failed(tmp_path)
     for check in "dqn_alpha", "dqn_learning_start", "dqn_target_network", "dqn_discount":
         assert found["skipped"][check].startswith("not checked")
     assert "dqn_epsilon_schedule" not in found["skipped"]
+
+
+@pytest.mark.parametrize("unlucky", [1, 2])
+def test_a_poor_training_fails_only_if_it_happens_twice(unlucky):
+    subject = Subject("table", PLAIN, 0, lambda: None)
+    alphas = iter([0] * unlucky + [0.2])  # with 0 it learns nothing
+
+    def new_board():
+        return WatchedBoard(subject, subject.new(alpha=next(alphas)), tiles=5)
+
+    def check(subject):
+        trains(subject, new_board, 300, 50, -50, list)
+
+    assert ("second try" in str(subject.verdict(check))) == (unlucky == 2)
+    assert (subject.verdict(check) is None) == (unlucky == 1)

@@ -108,9 +108,8 @@ def of_students(paths: list[Path]) -> list[Submission]:
     """Each path is one student's, but Canvas may give a student several."""
     groups: dict[tuple[Path, str], list[Path]] = {}
     for path in paths:
-        groups.setdefault((path.parent, owner(path)) if owner(path) else (path, ""), []).append(
-            path
-        )
+        name = owner(path)
+        groups.setdefault((path.parent if name else path, name), []).append(path)
     found = []
     for (place, name), group in groups.items():
         one = choose(name, place, files_of(group)) if name else of_student(place)

@@ -111,14 +111,15 @@ def runs_on_another_board(subject: Subject) -> None:
 
 def trains(
     subject: Subject,
-    board: WatchedBoard,
+    new_board: Callable[[], WatchedBoard],
     episodes: int,
     last: int,
     least: float,
     causes: Callable[[], list[Check]],
+    tries: int = 2,
 ) -> None:
     """Train in the real game. A poor result is a new mistake only if no other check explains it."""
-    at_exit = None
+    board, at_exit = new_board(), None
     try:
         while len(board.returns) <= episodes:
             board.play_tile()
@@ -147,6 +148,10 @@ def trains(
     )
     if any(isinstance(subject.verdict(check), pytest.xfail.Exception) for check in others):
         hint(expected, f"{mean:.1f}.", "the hints above, which probably explain it.")
+    if tries > 1:  # once in very many runs, a correct agent is this unlucky
+        return trains(subject, new_board, episodes, last, least, causes, tries - 1)
     mistake(
-        expected, f"{mean:.1f}.", "each step of the update in turn. No other check found the cause."
+        expected,
+        f"{mean:.1f}, on a second try.",
+        "each step of the update in turn. No other check found the cause.",
     )

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -413,7 +414,8 @@ def causes() -> list[Check]:
 def test_dqn_trains(dqn: Subject) -> None:
     """A short training on games of five tiles works."""
     dqn.needs(test_dqn_plays)
-    agent = dqn.new(
+    new = partial(
+        dqn.new,
         alpha=0.003,
         epsilon=0.001,
         epsilon_scale=150,
@@ -422,7 +424,7 @@ def test_dqn_trains(dqn: Subject) -> None:
         sync_target_episode_count=10,
         episode_count=250,
     )
-    common.trains(dqn, WatchedBoard(dqn, agent, tiles=5), 250, 80, -60, causes)
+    common.trains(dqn, lambda: WatchedBoard(dqn, new(), tiles=5), 250, 80, -60, causes)
 
 
 @task2a
@@ -430,7 +432,7 @@ def test_dqn_trains(dqn: Subject) -> None:
 def test_dqn_trains_2a(dqn: Subject) -> None:
     """Task 2a trains."""
     dqn.needs(test_dqn_plays)
-    agent = dqn.new(
-        alpha=0.001, epsilon=0.001, epsilon_scale=5000, batch_size=32, episode_count=10_000
+    new = partial(
+        dqn.new, alpha=0.001, epsilon=0.001, epsilon_scale=5000, batch_size=32, episode_count=10_000
     )
-    common.trains(dqn, WatchedBoard(dqn, agent, random=1), 10_000, 1_000, 0, causes)
+    common.trains(dqn, lambda: WatchedBoard(dqn, new(), random=1), 10_000, 1_000, 0, causes)

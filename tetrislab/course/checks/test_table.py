@@ -274,12 +274,15 @@ def train(
     table: Subject, epsilon: float, episodes: int, last: int, least: int, **game: int
 ) -> None:
     table.needs(test_table_plays)
-    agent = table.new(alpha=0.2, epsilon=epsilon, episode_count=episodes)
-    board = WatchedBoard(table, agent, game.get("tiles", 50), game.get("random", 0))
-    common.trains(table, board, episodes, last, least, causes)
+
+    def new_board() -> WatchedBoard:
+        agent = table.new(alpha=0.2, epsilon=epsilon, episode_count=episodes)
+        return WatchedBoard(table, agent, game.get("tiles", 50), game.get("random", 0))
+
+    common.trains(table, new_board, episodes, last, least, causes)
 
 
-# The next two bars lie below the worst of 3,000 correct runs (-65 and -69), and above the best of
+# The next two bars lie below the worst of 20,000 correct runs (-74 and -78), and above the best of
 # 100 or more that learn nothing (-83 and -99).
 
 
