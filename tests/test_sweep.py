@@ -114,6 +114,6 @@ def test_a_worker_that_is_killed_loses_no_other_run():
         def __reduce__(self):
             return os._exit, (1,)
 
-    good = sweep.Job(replace(PARAM_TASK1a, seed=0), sweep.own_code(), ())
+    good = sweep.Job(replace(PARAM_TASK1a, seed=0), sweep.code_digest(), ())
     ended = dict(sweep.outcomes({0: Fatal(), 1: good}, workers=2))
     assert "died" in ended[0] and isinstance(ended[1], bytes)

@@ -3,6 +3,7 @@
 import glob
 import hashlib
 import re
+from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]  # holds agentClass.py and this package
@@ -28,8 +29,13 @@ def agents_digest(agent_file: Path = ROOT / "agentClass.py") -> str:
     return digest(*patterns, folder=folder)
 
 
+@cache
+def own_digest() -> str:
+    """Of our code that decides a run's result. Kept, as the imported code is."""
+    folders = [f"tetrislab/{name}/*.py" for name in ("game", "learning", "planning", "runs")]
+    return agents_digest() + digest("gameboardClass.py", "tetrislab/agent.py", *folders)
+
+
 def code_digest(agent_file: Path | None = None) -> str:
     """Of all the code that decides a run's result."""
-    folders = [f"tetrislab/{name}/*.py" for name in ("game", "learning", "planning", "runs")]
-    agents = agents_digest() + (agents_digest(agent_file) if agent_file else "")
-    return agents + digest("gameboardClass.py", "tetrislab/agent.py", *folders)
+    return own_digest() + (agents_digest(agent_file) if agent_file else "")

@@ -9,7 +9,6 @@ import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 from params import Params
@@ -37,19 +36,13 @@ class Job:
         return f"{self.params.task}-seed{self.params.seed}-{name}.h5"
 
 
-@cache
-def own_code() -> str:
-    """As this process first found it: an edit made during a sweep has not been imported."""
-    return code_digest()
-
-
 def train_job(job: Job) -> bytes:
     """The run's file. Any sources lie in the current folder."""
     from tetrislab.runs.build import torch_for_small_networks
     from tetrislab.runs.evaluation import exact_results, sample_games
     from tetrislab.runs.trainer import Trainer
 
-    if job.code != own_code():
+    if job.code != code_digest():
         raise InputError("this worker has another version of the game or of agentClass.py")
     agent_file = Path(job.sources[0][0]) if job.sources else None
     with torch_for_small_networks(job.params):
@@ -61,7 +54,6 @@ def train_job(job: Job) -> bytes:
         if trainer.episode < job.params.episode_count:
             raise InputError(f"the agent exited after {trainer.episode:,} episodes")
         run = trainer.snapshot()
-        run.code = run.code if agent_file else job.code
         run.results = exact_results(trainer.agent, job.params)
         if trainer.is_ours and "exact_return" not in run.results:
             trainer.agent.load_strategy(job.filename, run)

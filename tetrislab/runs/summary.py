@@ -94,14 +94,14 @@ def summaries_in(path: Path) -> list[Summary]:
     if not groups:
         raise InputError(f"{path} holds no episodes to plot")
 
-    settings: list[dict[str, Any]] = [
-        asdict(params) | {"version": version} for version, params in groups
-    ]
+    tasks = {params.task for _, params in groups}
     summaries = []
-    for setting, files in zip(settings, groups.values(), strict=True):
-        same_task = [other for other in settings if other["task"] == setting["task"]]
-        varied = [name for name in setting if any(o[name] != setting[name] for o in same_task)]
-        words = [str(path), *([setting["task"]] if len(same_task) < len(settings) else [])]
-        label = " ".join([*words, *(f"{name}={setting[name]}" for name in varied)])
-        summaries.append(summarize(label, sorted(files)))
+    for task in tasks:
+        keys = [key for key in groups if key[1].task == task]
+        settings = [asdict(params) | {"version": version} for version, params in keys]
+        varied = [name for name in settings[0] if len({each[name] for each in settings}) > 1]
+        start = f"{path} {task}" if len(tasks) > 1 else str(path)
+        for key, setting in zip(keys, settings, strict=True):
+            label = " ".join([start, *(f"{name}={setting[name]}" for name in varied)])
+            summaries.append(summarize(label, sorted(groups[key])))
     return sorted(summaries, key=lambda summary: summary.label)

@@ -13,7 +13,8 @@ from tqdm import tqdm
 from params import Params
 from tetrislab.disk import write_atomically
 from tetrislab.errors import InputError
-from tetrislab.runs.job import Job, own_code, sources_around, train_apart, train_job
+from tetrislab.runs.job import Job, sources_around, train_apart, train_job
+from tetrislab.sources import code_digest
 from tetrislab.storage import is_run
 
 
@@ -74,7 +75,7 @@ def sweep(
 ) -> tuple[dict[Params, Path], dict[Params, str], int]:
     """Make the runs that are missing. Returns each run's file, the failures, and how many ran."""
     sources = sources_around(agent_file) if agent_file else ()
-    jobs = [Job(params, own_code(), sources) for params in runs]
+    jobs = [Job(params, code_digest(), sources) for params in runs]
     paths = [folder / job.filename for job in jobs]
     missing = {number: job for number, job in enumerate(jobs) if not is_run(paths[number])}
     failures = {}

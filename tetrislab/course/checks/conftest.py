@@ -38,10 +38,9 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def pytest_unconfigure(config: pytest.Config) -> None:
+    """`grade` has all that it needs, so do not wait for clean-up or for an agent's threads."""
     if config.getoption("record", None):
-        os._exit(
-            0
-        )  # `grade` has all that it needs. Do not wait for clean-up or an agent's threads.
+        os._exit(0)
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
