@@ -102,7 +102,9 @@ def make_classes():
     for size in 1, 30, 300:
         for number in range(size):
             source = (
-                "tetrislab/course/templates/skeleton.txt" if number % 5 else "benchmarks/plain.py"
+                "tetrislab/instructor/templates/skeleton.txt"
+                if number % 5
+                else "benchmarks/plain.py"
             )
             Path(f"class{size}/{number}").mkdir(parents=True)
             Path(f"class{size}/{number}/agentClass.py").write_bytes((ROOT / source).read_bytes())

@@ -8,7 +8,7 @@ ORDER = [
     *["params", "tetrislab.storage"],
     *["tetrislab.agent", "tetrislab.learning", "tetrislab.planning", "gameboardClass"],
     *["agentClass", "tetrislab.agentfile", "tetrislab.runs", "tetrislab.views", "tetrislab.course"],
-    *["tetrislab.envs", "tetrislab.cli", "tetris"],
+    *["tetrislab.solution", "tetrislab.instructor", "tetrislab.envs", "tetrislab.cli", "tetris"],
 ]
 
 

@@ -20,8 +20,8 @@ import tetris
 from tetrislab.course.containment import Limits
 from tetrislab.course.copying import copy
 from tetrislab.course.grading import check_agent, planned
-from tetrislab.course.handout import skeleton
 from tetrislab.course.submissions import Submission, find
+from tetrislab.instructor.handout import skeleton
 
 TABLE_INIT, DQN_INIT = "self.table = {}", "outputs = max(map(len, self.actions))"
 UNSOLVED_DQN = [

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import agentClass
 from params import Params
-from tetrislab.course.lectures import model, swimmer, tetris_model
+from tetrislab.instructor.lectures import model, swimmer, tetris_model
 
 
 def test_swimmer(cli):

@@ -11,7 +11,7 @@ from tetrislab.cli.usage import PLAYING, program, quoted
 from tetrislab.errors import InputError
 from tetrislab.planning.limits import refuse_without_search
 
-SHIPPED = Path(__file__).parents[1] / "strategies" / "2b.h5"
+SHIPPED = Path(__file__).parents[1] / "solution" / "2b.h5"
 
 
 def strategy(path: Path, request: Request) -> tuple[Path, Params]:

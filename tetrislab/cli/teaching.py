@@ -39,7 +39,7 @@ def grade(request: Request) -> Result:
 
 
 def handout(request: Request) -> Result:
-    from tetrislab.course.handout import make_handout
+    from tetrislab.instructor.handout import make_handout
 
     folder = Path(request.words[0])
     autograder = make_handout(folder)
@@ -56,7 +56,7 @@ def lecture(request: Request) -> Result:
 
     import importlib
 
-    module = importlib.import_module(f"tetrislab.course.lectures.{name}")
+    module = importlib.import_module(f"tetrislab.instructor.lectures.{name}")
     lesson = module.run(seed)
     lines = [str(module.__doc__).strip(), "", *lesson.lines]  # the docstring states the problem
     if not lesson.figure:

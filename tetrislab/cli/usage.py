@@ -11,7 +11,7 @@ from typing import NamedTuple
 from params import PRESETS, Params
 from tetrislab.game.tiles import GameSettings
 
-IS_HANDOUT = not (Path(__file__).parents[1] / "course" / "handout.py").exists()
+IS_HANDOUT = not (Path(__file__).parents[1] / "instructor").exists()
 SETTINGS = tuple(f.name for f in fields(Params))
 GAME = GameSettings._fields
 PLAYING = ("param_set", *GAME, "agent", "seed", "lookahead", "device", "agent_file")

@@ -1,1 +1,1 @@
-"""Grading checks, the handout and the lectures' examples."""
+"""The checks, and one submission's grade. Students get this folder."""

@@ -7,7 +7,7 @@ start    small cheese (+1, once)    .
 import numpy as np
 
 import agentClass
-from tetrislab.course.lectures import Lesson, Table, new_table, play_episode
+from tetrislab.instructor.lectures import Lesson, Table, new_table, play_episode
 
 State = tuple[int, int, bool]  # row, column, whether the small cheese is eaten
 MOVES = {"left": (0, -1), "right": (0, 1), "up": (-1, 0), "down": (1, 0)}

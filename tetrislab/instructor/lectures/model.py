@@ -9,7 +9,7 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from tetrislab.course.lectures import Lesson
+from tetrislab.instructor.lectures import Lesson
 
 END = "end"
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from agentClass import TQAgent
 from params import PARAM_TASK1c, Params
-from tetrislab.course.lectures import Lesson
-from tetrislab.course.lectures.model import END, Model, value_iteration
+from tetrislab.instructor.lectures import Lesson
+from tetrislab.instructor.lectures.model import END, Model, value_iteration
 from tetrislab.planning.graph import explore
 from tetrislab.planning.policy import exact_return
 from tetrislab.planning.solver import optimal_return

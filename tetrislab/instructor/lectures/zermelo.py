@@ -6,8 +6,8 @@ import math
 import numpy as np
 from matplotlib.figure import Figure
 
-from tetrislab.course.lectures import Lesson, Table, new_table, play_episode
 from tetrislab.game.compiler import compilable, compiled
+from tetrislab.instructor.lectures import Lesson, Table, new_table, play_episode
 
 # Points and velocities are complex numbers x + iy. The area is the unit square.
 A, B = 0.1 + 0.1j, 0.9 + 0.9j

@@ -15,10 +15,8 @@ TEMPLATES = Path(__file__).with_name("templates")
 WITHHELD = [
     "tetrislab/learning/",
     "tetrislab/runs/fast.py",
-    "tetrislab/strategies/",
-    "tetrislab/course/handout.py",
-    "tetrislab/course/lectures/",
-    "tetrislab/course/templates/",
+    "tetrislab/solution/",
+    "tetrislab/instructor/",
 ]
 
 

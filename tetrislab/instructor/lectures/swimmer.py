@@ -5,7 +5,7 @@ States 1 to 4, and 4 ends the episode. Drifting left pays 0. Swimming right pays
 
 import numpy as np
 
-from tetrislab.course.lectures import Lesson, new_table, play_episode
+from tetrislab.instructor.lectures import Lesson, new_table, play_episode
 
 LEFT, RIGHT = 0, 1
 STATES = 1, 2, 3

@@ -1,0 +1,1 @@
+"""What only an instructor needs. The handout withholds this folder."""

@@ -1,0 +1,1 @@
+"""Our solution to task 2b. The handout withholds this folder."""
