@@ -138,6 +138,13 @@ PARAM_TASK2b = replace(
 USUAL["afterstate"] = replace(PARAM_TASK2b, episode_count=3_000, alpha_scale=3_000), PARAM_TASK2b
 # End of our solution.
 
+# The points of each task. The checks give those of 1a, 1b, 1c and 2a, and a person those of 1d.
+POINTS = {"1a": 3, "1b": 1, "1c": 1, "1d": 1, "2a": 4, "2b": 2}
+# Task 2b: the mean return that a strategy must reach, and the share of the points that it earns.
+THRESHOLDS_2B = {-50: 0.25, 0: 0.5, 100: 0.75, 500: 1.0}
+# An instructor's own lines for the top of the assignment, such as the deadline.
+COURSE_NOTES = ""
+
 PRESETS = {
     name.removeprefix("PARAM_TASK"): preset
     for name, preset in list(globals().items())
