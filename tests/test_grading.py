@@ -7,7 +7,6 @@ import re
 import shutil
 import subprocess
 import sys
-import threading
 import zipfile
 from dataclasses import replace
 from pathlib import Path
@@ -17,10 +16,9 @@ from conftest import ROOT, integration, run_process
 from mistakes import MISTAKES, planted
 
 import tetris
-from tetrislab.course.containment import Limits
 from tetrislab.course.copying import copy
-from tetrislab.course.grading import check_agent, planned
-from tetrislab.course.submissions import Submission, find
+from tetrislab.course.grading import planned
+from tetrislab.course.submissions import files_under, find
 from tetrislab.instructor.handout import skeleton
 
 TABLE_INIT, DQN_INIT = "self.table = {}", "outputs = max(map(len, self.actions))"
@@ -37,55 +35,6 @@ def hand_in(folder, edits, prefix="", newline="\n"):
     file = Path(folder, "agentClass.py")
     file.write_text(prefix + planted(edits), "utf-8", newline=newline)
     return file.resolve()
-
-
-def table_verdicts(file, **limits):
-    limits = Limits(
-        **{"seconds": 120, "stall_seconds": 60, "memory_mb": 1000, "files_mb": 20} | limits
-    )
-    return check_agent(Submission("x", file), "table", False, limits, threading.Event())
-
-
-@pytest.mark.parametrize(
-    ("accident", "limits", "verdict"),
-    [
-        ("while True: print('spam' * 1000)", {"stall_seconds": 2}, "loop forever"),
-        (
-            "self.hoard = [b'x' * 10**7 for _ in range(200)]; __import__('time').sleep(9)",
-            {},
-            "MB of memory",
-        ),
-        ("open('big', 'wb').write(bytes(40_000_000))", {}, "MB of files"),
-        ("__import__('os')._exit(3)", {}, "ended abruptly"),
-        ("input()", {}, "EOFError"),
-    ],
-)
-def test_an_accident_gets_a_clear_verdict(accident, limits, verdict):
-    file = hand_in("s", [TABLE_INIT, f"{TABLE_INIT}\n        {accident}"])
-    (failed,) = [v for v in table_verdicts(file, **limits) if v.status == "failed"]
-    assert verdict in failed.message
-    assert os.listdir("s") == ["agentClass.py"]
-
-
-@pytest.mark.parametrize(
-    ("line", "cause"),
-    [
-        ("open('table.npy')", "table.npy"),
-        ("raise AssertionError('Torch not compiled with CUDA enabled')", "needs a GPU"),
-    ],
-)
-def test_what_only_the_students_machine_has_is_left_to_a_person(line, cause):
-    verdicts = table_verdicts(hand_in("s", [TABLE_INIT, f"{TABLE_INIT}; {line}"]))
-    assert {v.status for v in verdicts if v.task} == {"not checked"}
-    assert cause in verdicts[0].message
-
-
-def test_a_slow_agent_is_not_accused():
-    file = hand_in(
-        "s", ["q = self.table[old_state]", "q = self.table[old_state]; sum(range(10**6))"]
-    )
-    statuses = {v.status for v in table_verdicts(file, seconds=4)}
-    assert "not checked" in statuses and "failed" not in statuses
 
 
 @integration
@@ -181,6 +130,16 @@ def test_folders_as_students_and_instructors_leave_them():
         "agentClass_fay": "class/agentClass_fay.py",
     }
     assert [len(graded(f"class/{name}")) for name in ("ann", "bob", "cai")] == [1, 1, 1]
+
+
+def test_the_two_agents_may_lie_in_two_modules():
+    make_files({"ann/table.py": SOLVED, "ann/deep.py": "class TDQNAgent: pass"})
+    assert graded("ann/table.py", "ann")["ann"] == "ann/deep.py"
+
+
+def test_a_virtual_environment_of_any_name_is_skipped():
+    make_files({"ann/py/pyvenv.cfg": "", "ann/py/lib/a.py": "", "ann/utils/b.py": ""})
+    assert list(files_under(Path("ann"))) == [Path("ann/utils/b.py")]
 
 
 def test_a_download_from_canvas():

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from tetrislab.errors import InputError
 
 IGNORED = {"tetrislab", "gameboardClass.py", "venv", "runs", "__pycache__", "__MACOSX"}
+ENVIRONMENT_SIGNS = ("pyvenv.cfg", "conda-meta")  # a folder with one holds installed packages
 MAX_SEARCHED = 20_000  # files, per student
 # Canvas puts a class in one folder, as name[_LATE]_user_upload_file. "-1" marks a second upload.
 CANVAS = re.compile(r"(?i)(.+?)(?:_LATE)?(_\d{2,})_\d{3,}_(.+?)(?:-\d+(?=\.py$))?(\.\w+)?")
@@ -27,10 +28,15 @@ def is_wanted(name: str) -> bool:
     return not name.startswith(".") and name not in IGNORED
 
 
+def is_environment(folder: Path) -> bool:
+    return any(os.path.exists(folder / sign) for sign in ENVIRONMENT_SIGNS)
+
+
 def files_under(folder: Path) -> Iterator[Path]:
     """A folder's own files come before those of its subfolders."""
     for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(filter(is_wanted, folders))
+        wanted = filter(is_wanted, folders)
+        folders[:] = sorted(name for name in wanted if not is_environment(Path(parent, name)))
         names.sort(key=lambda name: (not name.endswith(".py"), name))
         yield from (Path(parent, name) for name in filter(is_wanted, names))
 
@@ -53,8 +59,9 @@ def source_of(path: Path) -> bytes:
         return file.read(200_000)
 
 
-def defines_agents(path: Path) -> bool:
-    return bool(re.search(rb"(?m)^class T(Q|DQN)Agent\b", source_of(path)))
+def agents_in(path: Path) -> set[bytes]:
+    """Which of the course's two classes the file defines."""
+    return set(re.findall(rb"(?m)^class (TQAgent|TDQNAgent)\b", source_of(path)))
 
 
 def is_skeleton(path: Path) -> bool:
@@ -74,7 +81,7 @@ def choose(name: str, root: Path, files: list[Path]) -> Submission:
     # Browsers and course sites rename files, as in "agentClass (1).py". So do students.
     found = [file for file in files if "agentclass" in file.name.lower() and file.suffix == ".py"]
     if all(map(is_skeleton, found)):
-        found += [file for file in files if file not in found and defines_agents(file)]
+        found += [file for file in files if file not in found and agents_in(file)]
     found.sort(key=rank)
     packed = [file for file in files if file.name.lower().endswith(PACKED)]
     if packed and all(map(is_skeleton, found)):
@@ -82,7 +89,11 @@ def choose(name: str, root: Path, files: list[Path]) -> Submission:
         return Submission(name, None, f"{what}. Unpack or convert {listed(packed)} first.")
     if not found:
         return Submission(name, None, f"No agentClass.py among: {listed(files)}.")
-    if found[1:] and rank(found[0]) == rank(found[1]):
+    best = [file for file in found if rank(file) == rank(found[0])]
+    one_each = sorted(map(sorted, map(agents_in, best))) == [[b"TDQNAgent"], [b"TQAgent"]]
+    if one_each and best[0].parent == best[1].parent:  # the checks look beside it for the other
+        found.remove(best.pop())
+    if best[1:]:
         advice = "Leave only the right one. If they are a class, grade the folder that holds them."
         return Submission(name, None, f"Several candidates in {name}: {listed(found)}. {advice}")
     note = f"Graded {listed(found[:1])}, and not {listed(found[1:])}." if found[1:] else ""
@@ -129,7 +140,7 @@ def of_folder(folder: Path) -> list[Submission]:
     ]
     others = of_students([e for e in handed_in if e not in own and e not in unpacked])
     strangers = [s.agent_file for s in others if not s.name.lower().startswith("agentclass")]
-    if own and sum(map(defines_agents, filter(None, strangers))) < 3:
+    if own and sum(bool(agents_in(file)) for file in strangers if file) < 3:
         return [of_student(folder)]
     return others + of_students(own)
 
