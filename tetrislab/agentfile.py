@@ -3,6 +3,7 @@
 import codecs
 import importlib.util
 import sys
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -12,8 +13,11 @@ from tetrislab.errors import InputError
 
 
 @cache
-def import_agent_file(path: Path) -> ModuleType:
-    """Run the file as a module. It may import the modules in its folder, a params.py included."""
+def import_agent_file(path: Path, run: Callable[[ModuleType], None] | None = None) -> ModuleType:
+    """Run the file as a module. It may import the modules in its folder, a params.py included.
+
+    `run` takes the place of Python's own way to fill the module.
+    """
     name = f"agents_{abs(hash(path)):x}"
     spec = importlib.util.spec_from_file_location(name, path)
     if spec is None or spec.loader is None:
@@ -25,7 +29,7 @@ def import_agent_file(path: Path) -> ModuleType:
     ours = {f.stem: sys.modules.pop(f.stem, None) for f in beside if f.exists() and f != path}
     sys.path.insert(0, str(path.parent))
     try:
-        spec.loader.exec_module(module)
+        (run or spec.loader.exec_module)(module)
     finally:
         # Their folder goes last: late imports still find it, but it hides nothing of ours.
         sys.path.remove(str(path.parent))
