@@ -7,7 +7,7 @@ PLAIN = Path(__file__).parents[1] / "benchmarks" / "plain.py"
 
 
 class Mistake(NamedTuple):
-    checks: str  # without "test_"; the first word also names the agent
+    check: str  # without "test_"; the first word also names the agent
     word: str
     edits: list[str]  # old, new, old, new, ...
 
@@ -39,6 +39,10 @@ COPY = "self.target.load_state_dict(self.network.state_dict())"
 STEP = "self.optimizer.step()"
 FULL = "len(self.exp_buffer) >= self.replay_buffer_size"
 DONE = "done = bool(self.gameboard.gameover)"
+LEARN = "self.fn_reinforce(old_state, reward)"
+SAMPLE = "random.sample(self.exp_buffer, self.batch_size)"
+ADAM = "torch.optim.Adam(self.network.parameters(), lr=self.alpha)"
+ZERO_GRAD, MSE = "self.optimizer.zero_grad()", "torch.nn.functional.mse_loss(q, y)"
 NO_GRAD = "with torch.no_grad():\n            future"
 
 MISTAKES = {
@@ -55,22 +59,22 @@ MISTAKES = {
         "table_epsilon", "0%", ["random.random() < self.epsilon", "False"]
     ),
     "table discounts": Mistake(
-        "table_future", "discounted", ["reward + future", "reward + 0.99 * future"]
+        "table_discount", "multiplied by 0.99", ["reward + future", "reward + 0.99 * future"]
     ),
     "table ignores alpha": Mistake(
-        "table_update", "alpha is ignored", ["self.alpha * (", "0.2 * ("]
+        "table_alpha", "alpha is ignored", ["self.alpha * (", "0.2 * ("]
     ),
     "first of the ties": Mistake(
         "table_ties", "ties", ["random.choice(np.flatnonzero(q == q.max()))", "q.argmax()"]
     ),
     "state loses holes": Mistake(
-        "table_state_board",
+        "table_state",
         "holes",
         [STATE, "np.maximum.accumulate(self.gameboard.board[::-1]).tobytes(), tile"],
     ),
     "state loses the tile": Mistake(
-        "table_state_tile",
-        "tile",
+        "table_state",
+        "different tile",
         [
             *(STATE, "self.gameboard.board.tobytes()"),
             *("np.zeros(len(self.actions[tile]))", "np.zeros(20)"),
@@ -81,18 +85,18 @@ MISTAKES = {
         ],
     ),
     "update lacks -Q": Mistake(
-        "table_update", "update is wrong", [UPDATE, "self.alpha * (reward + future)"]
+        "table_update", "not subtracted", [UPDATE, "self.alpha * (reward + future)"]
     ),
     "update overwrites": Mistake(
-        "table_update", "update is wrong", ["q[self.action] +=", "q[self.action] ="]
+        "table_update", "replaces Q", ["q[self.action] +=", "q[self.action] ="]
     ),
     "never stores": Mistake(
-        "table_learns", "greedy", ["q = self.table[old_state]", "q = self.table[old_state].copy()"]
+        "table_greedy", "greedy", ["q = self.table[old_state]", "q = self.table[old_state].copy()"]
     ),
-    "update has no future": Mistake("table_future", "update is wrong", [FUTURE, "0"]),
+    "update has no future": Mistake("table_update", "left out", [FUTURE, "0"]),
     "update takes the mean": Mistake(
-        "table_future",
-        "update is wrong",
+        "table_update",
+        "mean Q",
         ["self.table[self.state].max()", "self.table[self.state].mean()"],
     ),
     "dqn ignores refusal": Mistake("dqn_valid_moves", "fn_move refuses", EVERY_PLACEMENT),
@@ -105,7 +109,7 @@ MISTAKES = {
         [DQN_DRAW, "min(random.randrange(16), len(actions) - 1)"],
     ),
     "dqn discounts": Mistake(
-        "dqn_discount", "discounted", ["done, 0, future", "done, 0, 0.99 * future"]
+        "dqn_discount", "multiplied by 0.99", ["done, 0, future", "done, 0, 0.99 * future"]
     ),
     "dqn ignores alpha": Mistake("dqn_alpha", "alpha is ignored", [", lr=self.alpha", ""]),
     "no schedule": Mistake("dqn_epsilon_schedule", "schedule", [SCHEDULE, "self.epsilon"]),
@@ -118,14 +122,12 @@ MISTAKES = {
         [SCHEDULE, "max(self.epsilon, np.exp(-self.episode / self.epsilon_scale))"],
     ),
     "learns early": Mistake(
-        "dqn_learning_start", "before the buffer", [FULL, "len(self.exp_buffer) >= self.batch_size"]
+        "dqn_steps", "before the buffer", [FULL, "len(self.exp_buffer) >= self.batch_size"]
     ),
     "never learns": Mistake(
-        "dqn_learning_start", "never", [FULL, "len(self.exp_buffer) > self.replay_buffer_size"]
+        "dqn_steps", "never", [FULL, "len(self.exp_buffer) > self.replay_buffer_size"]
     ),
-    "endless buffer": Mistake(
-        "dqn_buffer_forgets", "older", ["maxlen=self.replay_buffer_size", ""]
-    ),
+    "endless buffer": Mistake("dqn_batches", "older", ["maxlen=self.replay_buffer_size", ""]),
     "synced by steps": Mistake(
         "dqn_target_network",
         "steps, not episodes",
@@ -150,23 +152,123 @@ MISTAKES = {
         ["q = self.network(torch.from", "q = self.target(torch.from"],
     ),
     "past a loss": Mistake(
-        "dqn_loss_is_terminal", "past the loss", [DONE, f"{DONE} and reward != -100"]
+        "dqn_end_of_game", "after the loss, the next", [DONE, f"{DONE} and reward != -100"]
     ),
     "past the limit": Mistake(
-        "dqn_limit_is_terminal", "past the tile limit", [DONE, "done = reward == -100"]
+        "dqn_end_of_game", "after the tile limit, the next", [DONE, "done = reward == -100"]
     ),
     "past both": Mistake(
-        "dqn_loss_is_terminal dqn_limit_is_terminal", "bootstraps", [DONE, "done = False"]
+        "dqn_end_of_game", "loss and after the tile limit", [DONE, "done = False"]
     ),
     "tile never moved": Mistake(
         "table_plays", "never called", ["self.gameboard.fn_move(*", "(lambda *_: 0)(*"]
     ),
-    "broadcast loss": Mistake("dqn_own_target", "shapes", [".squeeze(1)", ""]),
-    "no zero_grad": Mistake("dqn_fresh_gradient", "clear", ["self.optimizer.zero_grad()", "pass"]),
+    "broadcast loss": Mistake("dqn_target", "shapes", [".squeeze(1)", ""]),
+    "no zero_grad": Mistake("dqn_gradient", "clear", ["self.optimizer.zero_grad()", "pass"]),
     "one flag per batch": Mistake(
-        "dqn_flag_per_transition",
+        "dqn_target",
         "whole batch",
         ["torch.where(done, 0, future)", "(1 - self.gameboard.gameover) * future"],
+    ),
+    "table picks the worst": Mistake("table_greedy", "0 times", ["q == q.max()", "q == q.min()"]),
+    "ties only among zeros": Mistake(
+        "table_ties",
+        "has lost",
+        ["q == q.max()", "q == q.max() if not q.any() else np.arange(len(q)) == q.argmax()"],
+    ),
+    "table starts at 1": Mistake(
+        "table_start", "avoided", ["np.zeros(len(self.actions", "np.ones(len(self.actions"]
+    ),
+    "state counts the tiles": Mistake(
+        "table_state", "any time", [STATE, f"{STATE}, self.gameboard.tile_count"]
+    ),
+    "state lacks the top row": Mistake(
+        "table_state", "different board", ["board.tobytes()", "board[:-1].tobytes()"]
+    ),
+    "table clips the reward": Mistake(
+        "table_update", "not the best", [LEARN, LEARN.replace("reward", "max(reward, -50)")]
+    ),
+    "table's alpha decays": Mistake(
+        "table_update", "not the best", ["self.alpha * (", "self.alpha * 0.999**self.episode * ("]
+    ),
+    "sarsa": Mistake(
+        "table_explored_update",
+        "highest Q",
+        [
+            "self.table[self.state].max()",
+            "(random.choice if random.random() < self.epsilon else max)(self.table[self.state])",
+        ],
+    ),
+    "table skips random moves": Mistake(
+        "table_explored_update",
+        "random",
+        ["explore = ", "explore = self.explores = ", LEARN, f"self.explores or {LEARN}"],
+    ),
+    "dqn cannot see the tile": Mistake(
+        "dqn_state", "different tile", ["tile[self.gameboard.cur_tile_type] = 1", "pass"]
+    ),
+    "dqn sees only heights": Mistake(
+        "dqn_state",
+        "different board",
+        [
+            "self.gameboard.board.ravel()",
+            "np.maximum.accumulate(self.gameboard.board[::-1]).ravel()",
+        ],
+    ),
+    "leftmost column only": Mistake(
+        "dqn_all_placements", "never took", ["range(board.N_col - len(shape) + 1)", "[0]"]
+    ),
+    "one activation missing": Mistake(
+        "dqn_activations", "layer 2", ["nn.Linear(64, 64), nn.ReLU()", "nn.Linear(64, 64)"]
+    ),
+    "activation on the output": Mistake(
+        "dqn_activations", "any number", ["outputs)\n        )", "outputs), nn.ReLU()\n        )"]
+    ),
+    "greedy by size": Mistake("dqn_greedy", "highest", ["].argmax()", "].abs().argmax()"]),
+    "plain gradient descent": Mistake("dqn_optimizer", "SGD", ["optim.Adam", "optim.SGD"]),
+    "weight decay": Mistake("dqn_optimizer", "weight_decay", ["optim.Adam", "optim.AdamW"]),
+    "a new optimizer each step": Mistake(
+        "dqn_optimizer", "anew", [ZERO_GRAD, f"self.optimizer = {ADAM}; {ZERO_GRAD}"]
+    ),
+    "clipped gradient": Mistake(
+        "dqn_optimizer",
+        "clipping",
+        [STEP, f"torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1); {STEP}"],
+    ),
+    "cleared before the step": Mistake("dqn_gradient", "without", [STEP, f"{ZERO_GRAD}; {STEP}"]),
+    "optimizer holds the target": Mistake(
+        "dqn_gradient", "without", ["Adam(self.network", "Adam(self.target"]
+    ),
+    "optimizer holds one layer": Mistake(
+        "dqn_gradient", "never change", ["Adam(self.network", "Adam(self.network[4]"]
+    ),
+    "huber loss": Mistake("dqn_loss", "Huber", ["mse_loss", "smooth_l1_loss"]),
+    "root of the loss": Mistake("dqn_loss", "gradients were", [MSE, f"{MSE}.sqrt()"]),
+    "oldest batch": Mistake(
+        "dqn_batches", "numbers of draws", [SAMPLE, "list(self.exp_buffer)[: self.batch_size]"]
+    ),
+    "half a batch": Mistake("dqn_batches", "held 16", [SAMPLE, f"{SAMPLE}[::2]"]),
+    "trains the best output": Mistake(
+        "dqn_output",
+        "another output",
+        [".gather(1, actions[:, None]).squeeze(1)", ".max(1).values"],
+    ),
+    "trains the next state": Mistake(
+        "dqn_output", "trained", ["self.network(states)", "self.network(next_states)"]
+    ),
+    "targets from the trained network": Mistake(
+        "dqn_target_network", "only the trained", ["self.target(next_", "self.network(next_"]
+    ),
+    "soft copy": Mistake(
+        "dqn_target_network",
+        "not an exact copy",
+        [COPY, "self.target[0].weight.data.lerp_(self.network[0].weight.data, 0.5)"],
+    ),
+    "dqn scales the reward": Mistake(
+        "dqn_target", "something else", ["rewards.float()", "rewards.float() / 100"]
+    ),
+    "dqn has no future": Mistake(
+        "dqn_target", "left out", ["done, 0, future", "done, 0, 0 * future"]
     ),
 }
 
@@ -188,7 +290,7 @@ HINTS = {
         "table_even_exploration", "slightly", [TABLE_DRAW, ORIENTATION_FIRST]
     ),
     "table has a fixed size": Mistake(
-        "table_other_board", "reshape", ["board.tobytes()", "board.reshape(16).tobytes()"]
+        "table_other_settings", "reshape", ["board.tobytes()", "board.reshape(16).tobytes()"]
     ),
     "table cannot load": Mistake(
         "table_load",
@@ -207,24 +309,28 @@ HINTS = {
     ),
     "table never exits": Mistake("table_books", "played on", ["episode += 1", "episode = +1"]),
     "dqn keeps the last reward": Mistake(
-        "dqn_books", "4", ["episode] += reward", "episode] = reward"]
+        "dqn_books", "4.0", ["episode] += reward", "episode] = reward"]
     ),
     "dqn max includes invalid": Mistake(
         "dqn_max_valid", "invalid", [".masked_fill(~masks, -torch.inf)", ""]
     ),
-    "dqn cannot see the tile": Mistake(
-        "dqn_input", "tile", ["tile[self.gameboard.cur_tile_type] = 1", "pass"]
-    ),
     "table fails to save": Mistake(
-        "table_trains_1a", "it learned", ["raise SystemExit(0)", "open('no/folder', 'w')"]
+        "table_books", "NameError", ["raise SystemExit(0)", "np.save('q.npy', q)"]
     ),
     "gradient through the target": Mistake(
-        "dqn_target_gradient", "gradient", [NO_GRAD, "if True:\n            future"]
+        "dqn_target_is_constant", "gradient", [NO_GRAD, "if True:\n            future"]
     ),
+    "target starts on its own": Mistake(
+        "dqn_target_is_constant",
+        "starts as a copy",
+        ["self.optimizer = torch", "self.target[0].reset_parameters(); self.optimizer = torch"],
+    ),
+    "tanh": Mistake("dqn_shape", "other than a ReLU", ["nn.ReLU()", "nn.Tanh()"]),
+    "buffer one too long": Mistake("dqn_exact_buffer", "0 to 41", ["maxlen=", "maxlen=1 + "]),
     "dqn explores unevenly": Mistake(
         "dqn_even_exploration", "slightly", [DQN_DRAW, ORIENTATION_FIRST]
     ),
     "dqn has a fixed size": Mistake(
-        "dqn_other_board", "RuntimeError", ["gameboard.board.size + len(gameboard.tiles)", "20"]
+        "dqn_other_settings", "RuntimeError", ["gameboard.board.size + len(gameboard.tiles)", "20"]
     ),
 }

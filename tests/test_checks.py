@@ -1,106 +1,212 @@
 """The grading checks themselves: no false accusation, and each mistake named once."""
 
+import itertools
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from conftest import integration
-from mistakes import HINTS, MISTAKES, PLAIN, STEP, planted
+from mistakes import HINTS, MISTAKES, PLAIN, STEP, ZERO_GRAD, planted
+from verdicts import CORRECT, objections, share
 
-from tetrislab.course.checks.common import trains
-from tetrislab.course.checks.rig import WatchedBoard
+from params import PRESETS
+from tetrislab.course.checks import test_table
+from tetrislab.course.checks.plan import MODULES, unsupported
 from tetrislab.course.checks.subject import Subject
-from tetrislab.course.grading import MODULES, planned
+from tetrislab.course.checks.weights import LEARNS, WEIGHTS, share_earned
 
-CORRECT = {
-    path.parent.name: path for path in Path(__file__).parent.glob("submissions/*/agentClass.py")
-}
-CORRECT |= {"plain": PLAIN, "ours": PLAIN.parents[1] / "agentClass.py"}
-KINDS = {
-    pytest.fail.Exception: "failed",
-    pytest.xfail.Exception: "hint",
-    pytest.skip.Exception: "skipped",
-}
+CASES = Path(__file__).parent / "submissions" / "cases"
+OURS = PLAIN.parents[1] / "agentClass.py"
+NAMES = (f"{number}/agentClass.py" for number in itertools.count())
 
 
-def objections(path, kind, seed=0):
-    """By kind of outcome, the checks that did not pass and their messages."""
-    subject = Subject(kind, path, seed, lambda: None)
-    found = {"failed": {}, "hint": {}, "skipped": {}}
-    for verdict in planned(kind, full=False):
-        if outcome := subject.verdict(getattr(MODULES[kind], verdict.check)):
-            found[KINDS[type(outcome)]][verdict.check.removeprefix("test_")] = outcome.msg
-    return found
+def file_with(edits):
+    file = Path(next(NAMES)).resolve()
+    file.parent.mkdir()
+    file.write_text(planted(edits))
+    return file
 
 
-def objections_to(edits, kind, folder):
-    (folder / "agentClass.py").write_text(planted(edits))
-    return objections(folder / "agentClass.py", kind)
+def kind_of(check):
+    return check.partition("_")[0]
+
+
+def with_status(found, *statuses):
+    return [check for check, finding in found.items() if finding.status in statuses]
+
+
+def mistakes_in(found):
+    """The failed checks, but for the trainings, which say only what a mistake leads to."""
+    return [check for check in with_status(found, "failed") if WEIGHTS[check].cost != LEARNS]
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", [pytest.param(0, marks=pytest.mark.integration), *range(1, 20)])
 @pytest.mark.parametrize("kind", MODULES)
-@pytest.mark.parametrize("name", sorted(CORRECT))
+@pytest.mark.parametrize("name", [*CORRECT, "ours"])
 def test_correct_submissions_pass_everything(name, kind, seed):
-    assert objections(CORRECT[name], kind, seed) == {"failed": {}, "hint": {}, "skipped": {}}
+    assert objections(CORRECT.get(name, OURS), kind, seed) == {}
 
 
-@pytest.mark.parametrize("name", MISTAKES | HINTS)
-def test_each_planted_mistake_is_caught(name, tmp_path):
-    checks, word, edits = (MISTAKES | HINTS)[name]
-    (tmp_path / "agentClass.py").write_text(planted(edits))
-    kind, check = checks.partition("_")[0], checks.split()[0]
-    subject = Subject(kind, tmp_path / "agentClass.py", 0, lambda: None)
-    outcome = subject.verdict(getattr(MODULES[kind], f"test_{check}"))
-    assert KINDS[type(outcome)] == ("failed" if name in MISTAKES else "hint")
-    assert word in outcome.msg
+@pytest.mark.parametrize("name", list(MISTAKES)[::4] + list(HINTS)[::4])
+def test_a_sample_of_the_planted_mistakes_is_caught(name):
+    check, word, edits = (MISTAKES | HINTS)[name]
+    subject = Subject(kind_of(check), [file_with(edits)])
+    finding = subject.verdict(getattr(MODULES[subject.kind], f"test_{check}"))
+    assert finding.status == ("failed" if name in MISTAKES else "hint")
+    assert word in str(finding)
 
 
 @integration
 @pytest.mark.parametrize("name", MISTAKES)
-def test_a_mistake_is_named_and_nothing_else_is(name, tmp_path):
-    checks, word, edits = MISTAKES[name]
-    found = objections_to(edits, checks.partition("_")[0], tmp_path)
-    assert list(found["failed"]) == checks.split()
-    assert all(word in message for message in found["failed"].values())
-    assert not found["hint"]
-    assert all(message.startswith("blocked") for message in found["skipped"].values())
+def test_a_mistake_is_named_and_nothing_else_is(name):
+    check, word, edits = MISTAKES[name]
+    found = objections(file_with(edits), kind_of(check))
+    assert mistakes_in(found) == [check] and word in str(found[check])
+    assert not with_status(found, "hint", "not checked")
+    assert share(found) <= 0.9
 
 
 @integration
 @pytest.mark.parametrize("name", HINTS)
-def test_a_hint_fails_nothing(name, tmp_path):
+def test_a_hint_is_no_mistake(name):
     check, word, edits = HINTS[name]
-    found = objections_to(edits, check.partition("_")[0], tmp_path)
-    assert word in found["hint"][check]
-    assert all("trains" in other for other in found["hint"].keys() - {check})
-    assert not found["failed"] and not found["skipped"]
+    found = objections(file_with(edits), kind_of(check))
+    assert with_status(found, "hint") == [check] and word in str(found[check])
+    assert not mistakes_in(found)
 
 
-def test_learning_that_cannot_be_observed_is_neither_passed_nor_failed(tmp_path):
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("acts with the target", "synced every episode"),
+        ("huber loss", "dqn discounts", "past the limit", "no zero_grad", "oldest batch"),
+        ("first of the ties", "table discounts", "state loses holes"),
+    ],
+)
+def test_each_of_several_mistakes_is_named(names):
+    checks = [MISTAKES[name].check for name in names]
+    edits = [edit for name in names for edit in MISTAKES[name].edits]
+    found = objections(file_with(edits), kind_of(checks[0]))
+    assert sorted(mistakes_in(found)) == sorted(checks)
+    assert share(found) <= 0.5
+
+
+@integration
+@pytest.mark.parametrize(
+    ("case", "check", "word", "least", "most"),
+    [
+        ("table_running_total", "table_update", "running total", 0.01, 0.25),
+        ("table_integers", "table_update", "whole number", 0.01, 0.9),
+        ("table_misses_last_column", "table_all_placements", "(3, 0)", 0.01, 0.9),
+        ("table_forgets_explored_action", "table_explored_update", "remembered", 0.5, 0.9),
+        ("dqn_picks_worst", "dqn_greedy", "lowest", 0.01, 0.25),
+        ("dqn_target_uses_old_state", "dqn_target", "old state", 0.01, 0.9),
+        ("dqn_newest_batch", "dqn_batches", "newest", 0.01, 0.9),
+        ("dqn_no_activation", "dqn_activations", "unchanged", 0.01, 0.9),
+        ("dqn_one_action_per_batch", "dqn_output", "the same output", 0.01, 0.25),
+        ("dqn_punishes_invalid_moves", "dqn_valid_moves", "invalid", 0.01, 0.9),
+    ],
+)
+def test_cases_with_one_mistake(case, check, word, least, most):
+    found = objections(CASES / case / "agentClass.py", kind_of(case))
+    assert mistakes_in(found) == [check] and word in str(found[check])
+    assert least <= share(found) <= most
+
+
+@pytest.mark.parametrize(
+    ("case", "hints"),
+    [
+        ("table_learns_invalid_by_trying", []),
+        ("dqn_convolutional", ["dqn_shape"]),
+        ("dqn_checks_row_seven", ["dqn_other_settings"]),
+    ],
+)
+def test_unusual_but_correct_cases(case, hints):
+    found = objections(CASES / case / "agentClass.py", kind_of(case))
+    assert list(found) == with_status(found, "hint") == hints
+
+
+def test_a_counterexample_can_be_followed_by_hand():
+    subject = Subject("table", [CASES / "table_running_total" / "agentClass.py"])
+    *lines, last = subject.verdict(test_table.test_table_update).example.splitlines()
+    assert lines[3].startswith("|") and "with tile" in lines[3]
+    assert 1 <= len(lines[4:]) <= 8 and "is better, but the agent took" in last
+
+
+def test_learning_that_cannot_be_observed_is_neither_passed_nor_failed():
     # A step that torch's hooks do not see stands for a network from another library.
     edits = [
         *("torch.optim.Adam(self.network.parameters(), lr=self.alpha)", "None"),
-        *("self.optimizer.zero_grad()", "self.network.zero_grad()", STEP),
+        *(ZERO_GRAD, "self.network.zero_grad()", STEP),
         "[p.data.sub_(self.alpha * p.grad.sign()) for p in self.network.parameters()]",
     ]
-    found = objections_to(edits, "dqn", tmp_path)
-    assert not found["failed"]
-    for check in "dqn_alpha", "dqn_learning_start", "dqn_target_network", "dqn_discount":
-        assert found["skipped"][check].startswith("not checked")
-    assert "dqn_epsilon_schedule" not in found["skipped"]
+    found = objections(file_with(edits), "dqn")
+    assert {finding.status for finding in found.values()} == {"not checked"}
+    assert "dqn_target" in found and "dqn_greedy" not in found
 
 
-@pytest.mark.parametrize("unlucky", [1, 2])
-def test_a_poor_training_fails_only_if_it_happens_twice(unlucky):
-    subject = Subject("table", PLAIN, 0, lambda: None)
-    alphas = iter([0] * unlucky + [0.2])  # with 0 it learns nothing
+def test_the_weights_keep_their_promises():
+    costs = [weight.cost for weight in WEIGHTS.values()]
+    assert all(share_earned([cost]) <= 0.9 for cost in costs)
+    for some in itertools.product(set(costs), repeat=3):
+        assert share_earned(list(some)) <= share_earned(list(some[:2]))
+        assert LEARNS not in some or share_earned(list(some)) <= 0.25
+    names = {name for module in MODULES.values() for name in vars(module)}
+    assert {f"test_{check}" for check in WEIGHTS} <= names
 
-    def new_board():
-        return WatchedBoard(subject, subject.new(alpha=next(alphas)), tiles=5)
 
-    def check(subject):
-        trains(subject, new_board, 300, 50, -50, list)
+@pytest.fixture
+def variant(monkeypatch):
+    def change(**settings):
+        for task in "1a", "1b", "1c", "2a":
+            monkeypatch.setitem(PRESETS, task, replace(PRESETS[task], **settings))
 
-    assert ("second try" in str(subject.verdict(check))) == (unlucky == 2)
-    assert (subject.verdict(check) is None) == (unlucky == 1)
+    return change
+
+
+@pytest.mark.parametrize("kind", MODULES)
+def test_the_checks_follow_a_variant(variant, kind):
+    variant(N_row=5, N_col=5, max_tile_count=30, gamma=0.9)
+    assert unsupported() == []
+    discounts = ["reward + future", "reward + G * future", "done, 0, future", "done, 0, G * future"]
+    fixed = [edit.replace("G", "0.9") for edit in discounts]
+    assert objections(file_with(fixed), kind) == {}
+    assert mistakes_in(objections(PLAIN, kind)) == [f"{kind}_discount"]
+    four_columns = [*fixed, "board.N_col - len", "4 - len"]
+    assert mistakes_in(objections(file_with(four_columns), kind)) == [f"{kind}_all_placements"]
+
+
+def test_a_gamma_keyword_is_given_the_presets(variant):
+    variant(gamma=0.9)
+    edits = [
+        "epsilon, episode_count):",
+        "epsilon, episode_count, gamma=1):\n        self.g = gamma",
+    ]
+    edits += ["reward + future", "reward + self.g * future"]
+    assert objections(file_with(edits), "table") == {}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", MODULES)
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"N_row": 8, "N_col": 8, "tile_size": 4, "max_tile_count": 5, "batch_size": 128},
+        {"N_row": 4, "N_col": 8, "max_tile_count": 1000, "batch_size": 8},
+        {"N_row": 8, "N_col": 4, "replay_buffer_size": 1000},
+        {"N_row": 4, "N_col": 4, "tile_size": 4},
+    ],
+)
+def test_a_correct_agent_passes_at_the_edges_of_what_is_supported(variant, settings, kind):
+    variant(**settings)
+    assert unsupported() == []
+    assert objections(PLAIN, kind) == {}
+
+
+def test_what_the_checks_cannot_follow_is_said(variant, monkeypatch):
+    assert unsupported() == []
+    monkeypatch.setitem(PRESETS, "1c", replace(PRESETS["1c"], gamma=0.9))
+    assert unsupported() == ["Task 1c must have the gamma of task 1a."]
+    variant(gamma=1, tile_size=1)
+    assert "Task 2a has tile_size=1. The checks need 2 to 4." in unsupported()

@@ -72,10 +72,10 @@ OPTIONS = {
     "scheduler": Option(str, "address of a Dask scheduler to run on"),
     "full": Option(int, "1: grade the full-length trainings too", (0, 1)),
     "time_limit": Option(
-        float, "seconds for each agent's checks (default 26; 3,600 with full=1)", (1, 1e6)
+        float, "CPU seconds for each agent's checks (default 300; 7,200 with full=1)", (1, 1e6)
     ),
     "memory_limit": Option(float, "MB of memory for each agent (default 4,000)", (1, 1e7)),
-    "file_limit": Option(float, "MB of files that each agent may write (default 200)", (1, 1e7)),
+    "file_limit": Option(float, "MB of files that each agent may write (default 2,000)", (1, 1e7)),
 }
 
 

@@ -1,18 +1,20 @@
-"""Runs a process within limits on time, memory and files. It contains accidents, not attacks."""
+"""Runs a process within limits on time, memory and files. It contains accidents, not attacks.
+
+Time is processor time, so a busy machine changes no result.
+"""
 
 import contextlib
 import os
 import subprocess
 import threading
 import time
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 import psutil
 
-TOO_SLOW = (
-    "time ran out while the agent was still making moves. Grade again with a higher time_limit."
-)
+POLL_SECONDS = 0.05
 
 
 class Limits(NamedTuple):
@@ -20,6 +22,18 @@ class Limits(NamedTuple):
     stall_seconds: float  # with no sign of progress
     memory_mb: float
     files_mb: float
+    idle_seconds: float = 300  # on the wall clock, with no use of the processor at all
+
+
+@dataclass(frozen=True)
+class Stop:
+    """Why a process ended."""
+
+    reason: str
+    is_mistake: bool = False  # it would have happened on any machine, with any limits
+
+    def __str__(self) -> str:
+        return self.reason
 
 
 def megabytes_under(folder: Path) -> float:
@@ -31,6 +45,17 @@ def megabytes_under(folder: Path) -> float:
     return total / 1e6
 
 
+def measure(family: list[psutil.Process], cpu_seconds: dict[int, float]) -> float:
+    """Update each member's processor time. Returns the megabytes of memory that they use."""
+    memory_mb = 0.0
+    for member in family:
+        # One that has ended cannot be measured. On macOS it raises ZombieProcess until reaped.
+        with contextlib.suppress(psutil.Error):
+            cpu_seconds[member.pid] = sum(member.cpu_times()[:2])
+            memory_mb += member.memory_info().rss / 1e6
+    return memory_mb
+
+
 def run_contained(
     command: list[str],
     folder: Path,
@@ -39,48 +64,44 @@ def run_contained(
     progress_file: Path,
     limits: Limits,
     cancelled: threading.Event,
-) -> str:
-    """Run in `folder`, inside `scratch`, until the process ends or must be ended. Returns why."""
+) -> Stop:
+    """Run in `folder`, inside `scratch`, until the process ends or must be ended."""
     nowhere = subprocess.DEVNULL
     allowed_mb = megabytes_under(scratch) + limits.files_mb
     process = psutil.Popen(
         command, cwd=folder, env=environment, stdin=nowhere, stdout=nowhere, stderr=nowhere
     )
     family = [process]
-    clock = cpu = last_progress = 0.0
-    progress_size = polls = 0
+    cpu_seconds: dict[int, float] = {}
+    clock = last_progress = 0.0
+    progress_size = polls = idle_polls = 0
     try:
         while process.poll() is None and not cancelled.is_set():
-            before = time.monotonic()
-            time.sleep(0.05)
-            try:
-                if polls % 10 == 0:  # this reads the whole process table, so it is done less often
+            time.sleep(POLL_SECONDS)
+            if polls % 10 == 0:  # this reads the whole process table, so it is done less often
+                with contextlib.suppress(psutil.Error):
                     family = [process, *process.children(recursive=True)]
-                polls += 1
-                family = [member for member in family if member.is_running()]
-                memory_mb = sum(member.memory_info().rss for member in family) / 1e6
-                used, cpu = -cpu, sum(sum(member.cpu_times()[:2]) for member in family)
-            except psutil.Error:
-                continue
-            # Time spent waiting for a busy processor is not the student's; time spent asleep is.
-            waited, used = time.monotonic() - before, used + cpu
-            clock += min(used, waited) if used > 0 else waited
+            polls += 1
+            memory_mb = measure(family, cpu_seconds)
+            idle_polls = idle_polls + 1 if sum(cpu_seconds.values()) == clock else 0
+            clock = sum(cpu_seconds.values())
             size = progress_file.stat().st_size if progress_file.exists() else 0
             if size != progress_size or not size:
                 progress_size, last_progress = size, clock
 
             if memory_mb > limits.memory_mb:
-                return f"the agent used more than {limits.memory_mb:,.0f} MB of memory."
+                return Stop(f"the agent used over {limits.memory_mb:,.0f} MB of memory.")
             if megabytes_under(scratch) > allowed_mb:
-                return f"the agent wrote more than {limits.files_mb:,.0f} MB of files."
-            stalled = clock - last_progress
-            if stalled > limits.stall_seconds or (
-                clock > limits.seconds and stalled > limits.stall_seconds / 2
-            ):
-                return f"no turn ended for {stalled:.0f} s (time limit). It may loop forever."
-            if clock > limits.seconds and (stalled < 0.5 or not size):
-                return TOO_SLOW
-        return f"the agent's process ended abruptly, with status {process.poll()}."
+                return Stop(f"the agent wrote over {limits.files_mb:,.0f} MB of files.")
+            if clock - last_progress > limits.stall_seconds:
+                reason = f"no turn ended for {limits.stall_seconds:.0f} s. It may loop forever."
+                return Stop(reason, is_mistake=True)
+            if clock > limits.seconds:
+                return Stop(f"time ran out after {limits.seconds:,.0f} s on the processor.")
+            if idle_polls * POLL_SECONDS > limits.idle_seconds:
+                return Stop(f"the agent waited for something for {limits.idle_seconds:.0f} s.")
+        status = process.poll() or 0  # negative if the system killed it
+        return Stop(f"the agent's process ended abruptly, with status {status}.", status >= 0)
     finally:
         for member in family:
             with contextlib.suppress(psutil.Error):

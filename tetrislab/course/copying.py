@@ -4,7 +4,7 @@ import itertools
 import shutil
 from pathlib import Path
 
-from tetrislab.course.submissions import files_under, own_name, owner
+from tetrislab.course.submissions import agents_in, files_under, own_name, owner
 
 MAX_FILES, MAX_BYTES = 2_000, 20_000_000  # in a copy, and for each file in it
 
@@ -30,3 +30,9 @@ def copy(agent_file: Path, is_loose: bool, target: Path) -> Path:
         if folder.is_dir() and folder.name not in ("tetrislab", "__pycache__"):
             (target / folder.name).mkdir(exist_ok=True)
     return destination
+
+
+def agent_files(agent_file: Path, is_loose: bool) -> list[Path]:
+    """Where to look for the agents: in this file, then in the student's modules beside it."""
+    beside = [] if is_loose else sorted(agent_file.parent.glob("*.py"))
+    return [agent_file, *(file for file in beside if file != agent_file and agents_in(file))]

@@ -12,42 +12,61 @@ from pathlib import Path
 from joblib import Parallel, delayed
 from tqdm import tqdm
 
+import params
 from gameboardClass import TGameBoard
-from tetrislab.course.checks import test_dqn, test_table
-from tetrislab.course.checks.subject import title
-from tetrislab.course.containment import TOO_SLOW, Limits, run_contained
-from tetrislab.course.copying import copy
+from tetrislab.course.checks.plan import MODULES, checks_of, unsupported
+from tetrislab.course.checks.subject import Finding, name_of, title
+from tetrislab.course.checks.weights import DQN, PLAYS, TABLE, WEIGHTS, share_earned
+from tetrislab.course.containment import Limits, Stop, run_contained
+from tetrislab.course.copying import agent_files, copy
 from tetrislab.course.submissions import Submission
 from tetrislab.sources import ROOT
 
-POINTS = {"1a": 3, "1b": 1, "1c": 1, "2a": 4}
-FOR_A_PERSON = {"1d": "1 point, for the discussion", "2b": "2 optional points"}
-MODULES = {"table": test_table, "dqn": test_dqn}
+__all__ = ["POINTS", "Grade", "Verdict", "grade_all", "unsupported"]
+
+POINTS = {task: points for task, points in params.POINTS.items() if task in TABLE + DQN}
+STALL_SECONDS = 60  # a turn that takes longer counts as an endless loop
 
 
 @dataclass(frozen=True)
 class Verdict:
     check: str
-    title: str
-    task: str | None  # None for a hint
+    title: str  # what the agent should do
+    task: str | None  # the task under which it is listed; None for a hint
     status: str = ""  # passed, failed, hint, blocked or not checked
-    message: str = ""
+    happened: str = ""
+    expected: str = ""
+    revisit: str = ""
+    example: str = ""
+    unwritten: bool = False  # it failed because the agent is still a stub
+    mistake: str = ""  # a few plain words for what a failure means
+    cost: float | str = PLAYS  # as in checks/weights.py
+    later_tasks: tuple[str, ...] = ()  # it counts toward these too
+
+    @property
+    def message(self) -> str:
+        return str(Finding(self.status, self.happened, self.expected, self.revisit, self.example))
 
 
 @dataclass
 class Grade:
-    """A task's checks share its points equally."""
-
     name: str
     verdicts: list[Verdict]
     note: str
 
     def of_task(self, task: str | None) -> list[Verdict]:
-        return [verdict for verdict in self.verdicts if verdict.task == task]
+        return [v for v in self.verdicts if task in (v.task, *v.later_tasks)]
 
-    def points(self, task: str, statuses: tuple[str, ...] = ("passed", "hint")) -> float:
-        verdicts = self.of_task(task)
-        return round(POINTS[task] * sum(v.status in statuses for v in verdicts) / len(verdicts), 2)
+    def points_if(self, task: str, passing: tuple[str, ...]) -> float:
+        costs = [verdict.cost for verdict in self.of_task(task) if verdict.status not in passing]
+        return round(POINTS[task] * share_earned(costs), 2)
+
+    def points(self, task: str) -> float:
+        return self.points_if(task, ("passed",))
+
+    def unchecked_points(self, task: str) -> float:
+        """The further points that a person may give, for what could not be checked."""
+        return round(self.points_if(task, ("passed", "not checked")) - self.points(task), 2)
 
     @property
     def total(self) -> float:
@@ -55,19 +74,18 @@ class Grade:
 
     @property
     def unchecked(self) -> float:
-        """The points that a person must decide."""
-        return round(sum(self.points(task, ("not checked",)) for task in POINTS), 2)
+        return round(sum(map(self.unchecked_points, POINTS)), 2)
 
 
 def planned(kind: str, full: bool) -> list[Verdict]:
     """One agent's checks, in the order in which they run."""
     plan = []
-    for name, check in vars(MODULES[kind]).items():
-        if name.startswith("test_"):
-            marks = [mark.name for mark in check.pytestmark]
-            task = next((task for task in POINTS if f"task{task}" in marks), None)
-            if full or "full" not in marks:
-                plan.append(Verdict(name, title(check), task))
+    for check in checks_of(kind, full):
+        verdict = Verdict(check.__name__, title(check), None)
+        if weight := WEIGHTS.get(name_of(check)):
+            verdict = replace(verdict, task=weight.tasks[0], later_tasks=weight.tasks[1:])
+            verdict = replace(verdict, mistake=weight.mistake, cost=weight.cost)
+        plan.append(verdict)
     return plan
 
 
@@ -76,52 +94,49 @@ def check_agent(
 ) -> list[Verdict]:
     plan = planned(kind, full)
     if not submission.agent_file:
-        return [replace(v, status="not checked", message=submission.note) for v in plan]
+        return finished(plan, {}, Stop(submission.note))
     with tempfile.TemporaryDirectory(prefix="tetrislab-", ignore_cleanup_errors=True) as scratch:
         # Deep down, so that deleting "../.." still deletes only this copy.
-        folder, record = Path(scratch, *"abcdef", "submission"), Path(scratch, "record.jsonl")
+        folder = Path(scratch, *"abcdef", "submission").resolve()
+        record = Path(scratch, "record.jsonl")
         folder.mkdir(parents=True)
         try:
             agent_file = copy(submission.agent_file, submission.is_loose, folder)
         except OSError as error:
-            return [replace(v, status="not checked", message=f"cannot copy: {error}") for v in plan]
-        module = Path(str(MODULES[kind].__file__))
-        command = [sys.executable, "-P", "-m", "pytest", str(module), "-s", "--assert=plain"]
-        command += ["-c", str(module.with_name("pytest.ini")), "-p", "no:cacheprovider", "--tb=no"]
-        command += [f"--agent-file={agent_file}", f"--record={record}"]
+            return finished(plan, {}, Stop(f"cannot copy: {error}"))
+        command = [sys.executable, "-P", "-m", "tetrislab.course.checks", kind]
+        command += ["full" if full else "short", str(record)]
+        command += map(str, agent_files(agent_file, submission.is_loose))
         environment = os.environ | {
             "PYTHONPATH": str(ROOT),
-            "PYTEST_ADDOPTS": "--full" if full else "",
-            "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+            "PYTHONHASHSEED": "0",
             "PYTHONUTF8": "1",
             "SDL_VIDEODRIVER": "dummy",
+            "MPLBACKEND": "Agg",
+            "CUDA_VISIBLE_DEVICES": "-1",
             **dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1"),
             **dict.fromkeys(["TMPDIR", "TEMP", "TMP"], scratch),
         }
-        why = run_contained(command, folder, Path(scratch), environment, record, limits, cancelled)
+        stop = run_contained(command, folder, Path(scratch), environment, record, limits, cancelled)
         lines = record.read_text("utf-8").split("\n")[:-1] if record.exists() else []
     entries = {entry["check"]: entry for entry in map(json.loads, lines) if entry}
-    return ended_early(plan, entries, why if entries else f"{TOO_SLOW} No check began.")
+    return finished(plan, entries, stop if lines else Stop(f"no check began: {stop}"))
 
 
-def ended_early(plan: list[Verdict], entries: dict[str, dict[str, str]], why: str) -> list[Verdict]:
-    """The recorded verdicts. If some are missing, the first of them gets the blame for `why`."""
+def finished(plan: list[Verdict], entries: dict[str, dict], stop: Stop) -> list[Verdict]:
+    """The recorded verdicts. If a mistake stopped the process, the running check gets the blame."""
     verdicts, blamed = [], None
     for verdict in plan:
-        entry = entries.get(verdict.check, {})
-        if "message" in entry:
-            status, message = entry["status"], entry["message"]
-        elif why.startswith(TOO_SLOW) or (blamed and not blamed.task):
-            status, message = "not checked", why
+        if verdict.check in entries:
+            verdict = replace(verdict, **entries[verdict.check])
+        elif not stop.is_mistake:
+            verdict = replace(verdict, status="not checked", happened=stop.reason)
         elif blamed:
-            status, message = "blocked", f'first fix "{blamed.title}".'
+            verdict = replace(verdict, status="blocked", happened=f'first fix "{blamed.title}".')
         else:
-            blamed, status, message = (
-                verdict,
-                "failed" if verdict.task else "hint",
-                f"Stopped: {why}",
-            )
-        verdicts.append(replace(verdict, status=status, message=message))
+            status = "failed" if verdict.task else "hint"
+            verdict = blamed = replace(verdict, status=status, happened=f"Stopped: {stop}")
+        verdicts.append(verdict)
     return verdicts
 
 
@@ -131,13 +146,12 @@ def grade_all(
     full: bool = False,
     time_limit: float | None = None,
     memory_limit: float = 4000,
-    file_limit: float = 200,
+    file_limit: float = 2000,
 ) -> Iterator[Grade]:
     """Each submission's grade, in order."""
     TGameBoard(4, 4, 2, 1, None, 0).fn_drop()  # compile here, not on a student's time
-    seconds = time_limit or (3600 if full else 26)
     cancelled = threading.Event()
-    limits = Limits(seconds, min(seconds / 3, 120), memory_limit, file_limit)
+    limits = Limits(time_limit or (7200 if full else 300), STALL_SECONDS, memory_limit, file_limit)
     jobs = (
         delayed(check_agent)(submission, kind, full, limits, cancelled)
         for submission in found

@@ -1,1 +1,4 @@
-"""Grading checks: pytest tests that run on any agentClass.py. See docs/grading.md."""
+"""The checks. They compare what an agent does with the algorithm in the assignment.
+
+test_table.py and test_dqn.py hold the checks, and weights.py says what each one is worth.
+"""

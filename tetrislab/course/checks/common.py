@@ -1,157 +1,231 @@
 """The bodies of the checks that apply to both agents."""
 
+import random
 from collections import Counter
-from collections.abc import Callable
-from functools import cache
+from dataclasses import replace
+from statistics import fmean
+from typing import Any
 
-import numpy as np
-import pytest
+from params import Params
+from tetrislab.course.checks.rig import LIMIT, Board, Game, Placement, Situation
+from tetrislab.course.checks.subject import Subject, experiment, mistake
 
-from tetrislab.course.checks.rig import SPAWN, START, Placement, RiggedBoard, Step, WatchedBoard
-from tetrislab.course.checks.subject import Check, Subject, hint, is_empty, mistake
+ALWAYS_EXPLORING = {"epsilon": 1, "epsilon_scale": 10**9}
+PUZZLES, PUZZLES_TO_SOLVE = 8, 6
 
-ALWAYS_EXPLORING: dict[str, dict[str, float]] = {
-    "table": {"epsilon": 1},
-    "dqn": {"epsilon": 1, "epsilon_scale": 10**9},
-}
+
+@experiment
+def game_of(subject: Subject) -> Game:
+    return Game(subject.preset)
+
+
+def is_empty(method: Any) -> bool:
+    """Whether a method does nothing but pass or raise NotImplementedError."""
+    return hasattr(method, "__code__") and set(method.__code__.co_names) <= {"NotImplementedError"}
+
+
+def listed(placements: Any) -> str:
+    return "(x, orientation) = " + ", ".join(map(str, sorted(placements)))
+
+
+def shares(counts: Counter[Placement]) -> str:
+    parts = [f"{placement}: {n / counts.total():.0%}" for placement, n in sorted(counts.items())]
+    return f"by (x, orientation), {', '.join(parts)}"
+
+
+def is_uneven(counts: list[int]) -> bool:
+    """A chi-squared test. Equal chances fail it less than once in ten million times."""
+    mean, freedom = fmean(counts), len(counts) - 1
+    return sum((count - mean) ** 2 for count in counts) > mean * (freedom + 8 * freedom**0.5 + 25)
 
 
 def plays(subject: Subject) -> None:
-    small = {"replay_buffer_size": 40, "epsilon_scale": 10} if subject.kind == "dqn" else {}
-    board = WatchedBoard(subject, subject.new(alpha=0.01, epsilon=0.1, **small), random=1)
-    if hasattr(subject.cls, "fn_select_action") and is_empty(subject.cls.fn_select_action):
+    board = Board(subject, replace(subject.preset, stochastic_prob=1))
+    if is_empty(getattr(subject.cls, "fn_select_action", None)):
         raise NotImplementedError("fn_select_action is empty")
-    for _ in range(70):
+    attempts = 0
+    for _ in range(100):
         board.play_tile()
-    if not board.was_asked and set(board.choices) == {SPAWN}:
+        attempts += board.attempts
+    if not attempts and set(board.choices) == {(board.N_col // 2, 0)}:
         mistake(
             "the agent moves each tile to the placement that it chose.",
-            "70 tiles were dropped where they spawned: fn_move was never called.",
+            "100 tiles were dropped where they spawned: fn_move was never called.",
             "the end of fn_select_action, and whether fn_turn calls it.",
         )
 
 
-def heeds_refusals(subject: Subject) -> None:
-    for arguments in ALWAYS_EXPLORING[subject.kind], {}, {}, {}:
-        board = RiggedBoard(subject, **arguments)
-        board.choose(START)
-        for tile in range(4):
-            for rows in "....", "##..", ".###/.#..", "#..#/#..#/...#":
-                board.play(*[Step(START._replace(rows=rows, tile=tile))] * 3)
-        if board.ignored_refusals:
-            x, orientation = board.ignored_refusals[0]
+def tally(board: Board, situation: Situation, each: int) -> Counter[Placement]:
+    """Many choices in one situation: `each` for every valid placement."""
+    placements = game_of(board.subject).placements[situation.tile]
+    return Counter(board.ask(situation) for _ in range(each * len(placements)))
+
+
+@experiment
+def explored(subject: Subject) -> list[Counter[Placement]]:
+    """For each tile, what an agent that always explores chooses. One placement has paid before."""
+    game, board = game_of(subject), Board(subject, **ALWAYS_EXPLORING)
+    situations = [game.situation(tile) for tile in game.tiles]
+    for situation in situations:
+        board.play(game.script([situation], [10], LIMIT))
+    # The first tile has orientations of two widths, so a slight unevenness shows there.
+    return [tally(board, one, each=120 if one.tile else 650) for one in situations]
+
+
+def wrong_share(board: Board, situation: Situation, epsilon: float) -> float | None:
+    """The share of choices that are not the best one, unless `epsilon` and luck explain it."""
+    draws, at_random = 800, explored(board.subject)[situation.tile]
+    counts = Counter(board.ask(situation) for _ in range(draws))
+    chances = {p: at_random[p] / at_random.total() * (len(at_random) > 1) for p in counts}
+    best = max(counts, key=lambda p: counts[p] / draws - epsilon * chances[p])
+    share, expected = 1 - counts[best] / draws, epsilon * (1 - chances[best])
+    deviation = (expected * (1 - expected) / draws) ** 0.5
+    return share if abs(share - expected) > 5.5 * deviation + 0.02 else None
+
+
+def moves_are_valid(subject: Subject, chosen: list[set[Placement]]) -> None:
+    for tile, valid in enumerate(game_of(subject).placements):
+        if invalid := chosen[tile] - set(valid):
             mistake(
                 "every tile is dropped from a valid placement that the agent chose.",
-                f"{len(board.ignored_refusals)} of {len(board.choices)} tiles were dropped after "
-                f"an invalid choice such as x={x}, orientation={orientation}. When fn_move "
+                f"tile {tile} was dropped after invalid choices: {listed(invalid)}. When fn_move "
                 "refuses, the tile stays where it spawned, and the wrong action gets the credit.",
                 "what fn_move returns, and which placements exist for each tile.",
             )
 
 
-@cache
-def explored(subject: Subject) -> list[dict[Placement, int]]:
-    """Per tile, how often each valid placement is taken by an agent that always explores."""
-    board = RiggedBoard(subject, **ALWAYS_EXPLORING[subject.kind])
-    counts = [
-        Counter(board.sample(tile, moves)) for tile, moves in enumerate([4500, 600, 1000, 600])
-    ]
-    return [{p: count[p] for p in board.placements(tile)} for tile, count in enumerate(counts)]
+def reaches_all(subject: Subject, chosen: list[set[Placement]]) -> None:
+    for tile, valid in enumerate(game_of(subject).placements):
+        if missing := set(valid) - chosen[tile]:
+            mistake(
+                f"the agent can choose each of the {len(valid)} valid placements of tile {tile}.",
+                f"exploring or not, it never took {listed(missing)}.",
+                "your list of actions, and how an action becomes a column and an orientation.",
+            )
 
 
-def shares(counts: dict[Placement, int]) -> str:
-    total = max(1, sum(counts.values()))
-    return ", ".join(f"{placement}: {count / total:.0%}" for placement, count in counts.items())
-
-
-def explores_everywhere(subject: Subject) -> None:
+def explores_everywhere(subject: Subject, chosen: list[set[Placement]]) -> None:
+    """Judged on the placements that the agent has: other checks say whether those are right."""
     for tile, counts in enumerate(explored(subject)):
-        expected = (
-            f"exploration takes each of the {len(counts)} placements of tile {tile} equally often."
-        )
-        fair = sum(counts.values()) / len(counts)
-        if skipped := [placement for placement, count in counts.items() if not count]:
-            mistake(
-                expected,
-                f"with epsilon=1 it never took (x, orientation) = {', '.join(map(str, skipped))}.",
-                "the ends of your random ranges: libraries differ on whether the last one counts.",
-            )
-        if not all(0.4 * fair < count < 2 * fair for count in counts.values()):
-            mistake(
-                expected,
-                f"it is far from uniform. By (x, orientation): {shares(counts)}.",
-                "what happens to a random draw that is not a valid placement.",
-            )
+        expected = f"exploration takes each placement of tile {tile} equally often."
+        own = chosen[tile] & set(game_of(subject).placements[tile])
+        if skipped := own - set(counts):
+            revisit = "the ends of your random ranges: libraries differ on whether the last counts."
+            mistake(expected, f"with epsilon=1 it never took {listed(skipped)}.", revisit)
+        fair = sum(counts[placement] for placement in own) / max(len(own), 1)
+        if not all(0.4 * fair < counts[placement] < 2 * fair for placement in own):
+            revisit = "what happens to a random draw that is not a valid placement."
+            mistake(expected, f"it is far from uniform: {shares(counts)}.", revisit)
 
 
 def explores_evenly(subject: Subject) -> None:
     for tile, counts in enumerate(explored(subject)):
-        observed = np.array([*counts.values()])
-        if ((observed - observed.mean()) ** 2 / observed.mean()).sum() > 58:  # by chance: 2 in 10^8
-            hint(
+        if is_uneven(list(counts.values())):
+            mistake(
                 f"each placement of tile {tile} is equally likely.",
-                f"exploration is slightly uneven. By (x, orientation): {shares(counts)}.",
+                f"exploration is slightly uneven: {shares(counts)}.",
                 "drawing an orientation first and a column second is not uniform over placements.",
             )
 
 
-def runs_on_another_board(subject: Subject) -> None:
-    small = {"replay_buffer_size": 20, "epsilon_scale": 5} if subject.kind == "dqn" else {}
-    try:
-        board = WatchedBoard(subject, subject.new(epsilon=0.3, **small), random=1, size=(3, 5))
-        for _ in range(40):
+def runs_with_other_settings(subject: Subject) -> None:
+    rows, columns = subject.preset.N_row - 1, subject.preset.N_col + 1
+    small = {"replay_buffer_size": 20, "batch_size": 3, "epsilon_scale": 5}
+    other = replace(subject.preset, N_row=max(rows, subject.preset.tile_size), N_col=columns)
+    for what, preset in [
+        ("with a small buffer and batch_size=3", subject.preset),
+        (f"on a board with {other.N_row} rows and {other.N_col} columns", other),
+    ]:
+        try:
+            board = Board(subject, replace(preset, stochastic_prob=1), epsilon=0.3, **small)
+            for _ in range(40):
+                board.play_tile()
+        except Exception as error:
+            revisit = "sizes that are written as numbers, and not read from the settings."
+            mistake(f"the agent also runs {what}.", subject.describe(error), revisit)
+
+
+def needs_no_help(subject: Subject) -> None:
+    if notes := sorted(subject.surroundings.notes):
+        revisit = "what your code assumes about the computer. The checks made up for it."
+        mistake("the agent runs on any computer.", " ".join(notes), revisit)
+
+
+def puzzles(game: Game) -> dict[Situation, set[Placement]]:
+    """Boards on which most placements lose, with those that do not. No column suits most boards."""
+    found: dict[Situation, set[Placement]] = {}
+    suited: Counter[int] = Counter()
+    for _ in range(20_000):
+        situation = game.situation()
+        placements = game.placements[situation.tile]
+        safe = {p for p in placements if game.reward_of(situation, p) != game.loss_reward}
+        columns = {x for x, _ in safe}
+        if 0 < len(safe) <= len(placements) / 3 and all(suited[x] < PUZZLES / 2 for x in columns):
+            found[situation] = safe
+            suited.update(columns)
+        if len(found) == PUZZLES:
+            break
+    return found
+
+
+def solves_puzzles(subject: Subject, games: int, **arguments: float) -> None:
+    """Train on real games of one tile, which most placements lose. Bad luck gets two more tries."""
+    game = game_of(subject)
+    for _ in range(3):
+        safe, board = puzzles(game), Board(subject, **arguments)
+        for situation in random.choices(list(safe), k=games):
+            board.show(situation, board.max_tile_count)
             board.play_tile()
-    except (Exception, pytest.fail.Exception) as error:
-        hint(
-            "the agent also runs on a board with 3 rows and 5 columns.",
-            subject.describe(error),
-            "sizes that are written as numbers, rather than read from the gameboard.",
-        )
+            board.finish_game()
+        board.end_exploration(game)
+        choices = {situation: board.ask(situation) for situation in safe}
+        lost = [situation for situation in safe if choices[situation] not in safe[situation]]
+        if PUZZLES - len(lost) >= PUZZLES_TO_SOLVE:
+            return
+    mistake(
+        f"after {games} games of one tile on {PUZZLES} boards, it survives on nearly all of them.",
+        f"it still loses on {len(lost)} of them. Two more trainings were poor too.",
+        "the other failed checks, if there are any; then each step from a reward to a choice.",
+        f"{lost[0]}\nIt takes {choices[lost[0]]} and loses. Safe is {listed(safe[lost[0]])}.",
+    )
 
 
-def trains(
-    subject: Subject,
-    new_board: Callable[[], WatchedBoard],
-    episodes: int,
-    last: int,
-    least: float,
-    causes: Callable[[], list[Check]],
-    tries: int = 2,
-) -> None:
-    """Train in the real game. A poor result is a new mistake only if no other check explains it."""
-    board, at_exit = new_board(), None
+def final_return(subject: Subject, preset: Params) -> float:
+    """Train a task at full length. Returns the mean return of the last tenth of the episodes."""
+    board = Board(subject, preset, **vars(preset))
     try:
-        while len(board.returns) <= episodes:
+        while len(board.returns) < preset.episode_count:  # stop before the agent saves and exits
             board.play_tile()
             board.choices.clear()
-        try:
-            board.agent.fn_turn()  # where the agent saves, plots and exits
-        except Exception as error:
-            at_exit = subject.describe(error)
     except SystemExit:
         pass
-    returns = board.returns[:-1]
-    if len(returns) < episodes - 1:
-        mistake(
-            f"training lasts episode_count={episodes:,} episodes.",
-            f"the agent exited after {len(returns):,}.",
-            "when fn_turn counts an episode and when it exits.",
-        )
-    if (mean := float(np.mean(returns[-last:]))) >= least:
-        if at_exit:
-            hint("the agent exits cleanly.", f"it learned, but then: {at_exit}", "how it saves.")
-        return
-    expected = f"a mean return of at least {least} in the last {last:,} of {episodes:,} episodes."
-    others = causes()
-    subject.needs(
-        *(check for check in others if isinstance(subject.verdict(check), pytest.fail.Exception))
-    )
-    if any(isinstance(subject.verdict(check), pytest.xfail.Exception) for check in others):
-        hint(expected, f"{mean:.1f}.", "the hints above, which probably explain it.")
-    if tries > 1:  # once in very many runs, a correct agent is this unlucky
-        return trains(subject, new_board, episodes, last, least, causes, tries - 1)
+    return fmean(board.returns[-2 - preset.episode_count // 10 : -1])
+
+
+def random_return(preset: Params) -> float:
+    game, total = Game(preset), 0
+    game.real.stochastic_prob = preset.stochastic_prob
+    for _ in range(300):
+        game.real.fn_restart()
+        while not game.real.gameover:
+            game.real.fn_move(*random.choice(game.placements[game.real.cur_tile_type]))
+            total += game.real.fn_drop()
+    return total / 300
+
+
+def trains(subject: Subject, preset: Params, good_return: float) -> None:
+    """In one of three trainings, the agent must get halfway from random play to `good_return`."""
+    at_random, results = random_return(preset), []
+    least = (at_random + good_return) / 2
+    if good_return < at_random + 30:
+        return  # this task is too short for a correct agent to stand out
+    for _ in range(3):
+        results.append(final_return(subject, preset))
+        if results[-1] >= least:
+            return
     mistake(
-        expected,
-        f"{mean:.1f}, on a second try.",
-        "each step of the update in turn. No other check found the cause.",
+        f"task {preset.task} ends with a mean return of at least {least:.0f}. Random play gets "
+        f"{at_random:.0f}.",
+        f"three trainings ended with {', '.join(f'{result:.0f}' for result in results)}.",
+        "the other failed checks and the hints.",
     )

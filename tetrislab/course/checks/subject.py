@@ -1,79 +1,116 @@
-"""One agent class under test, and the four ways in which a check can end other than passing."""
+"""One agent class under test, and the ways in which a check can end other than by passing."""
 
+import inspect
 import random
-import re
 import sys
 import traceback
 from collections.abc import Callable
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, wraps
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
-import pytest
 
-from tetrislab.course.checks.absent import import_despite_absent_packages
+from params import PRESETS
+from tetrislab.course.checks.surroundings import Surroundings
+from tetrislab.course.checks.weights import WEIGHTS
 
+Result = TypeVar("Result")
 Check = Callable[["Subject"], None]
-UNWRITTEN = "is not implemented"  # in the message of each check that meets a stub
-NO_GPU = "with CUDA enabled|no NVIDIA driver|No CUDA GPUs|support for mps"  # torch's words
 
-# In the order of the course's constructors. With these a DQN is greedy from episode 1.
-ARGUMENTS: dict[str, dict[str, float]] = {
-    "table": {"alpha": 0.5, "epsilon": 0, "episode_count": 5000},
-    "dqn": {
-        "alpha": 1e-12,
-        "epsilon": 0,
-        "epsilon_scale": 1,
-        "replay_buffer_size": 10_000,
-        "batch_size": 4,
-        "sync_target_episode_count": 100,
-        "episode_count": 5000,
-    },
+UNWRITTEN = "is not implemented"
+CLASSES = {"table": "TQAgent", "dqn": "TDQNAgent"}
+TASKS = {"table": "1a", "dqn": "2a"}  # whose preset gives the board and the usual settings
+ARGUMENTS = {  # in the order of the course's constructors
+    "table": ["alpha", "epsilon", "episode_count"],
+    "dqn": [
+        "alpha",
+        "epsilon",
+        "epsilon_scale",
+        "replay_buffer_size",
+        "batch_size",
+        "sync_target_episode_count",
+        "episode_count",
+    ],
 }
+EPISODE_COUNT = 20_000  # more than any short check plays
 
 
-def explain(expected: str, happened: str, revisit: str) -> str:
-    return f"Expected: {expected}\nHappened: {happened}\nRevisit:  {revisit}"
+@dataclass
+class Finding(BaseException):
+    """Why a check did not pass. It is no Exception, so an agent's `except` cannot swallow it."""
+
+    status: str  # failed, hint, blocked or not checked
+    happened: str
+    expected: str = ""
+    revisit: str = ""
+    example: str = ""  # a board and some moves, to follow by hand
+    unwritten: bool = False  # the agent is still a stub
+
+    def __str__(self) -> str:
+        if not self.expected:
+            return self.happened
+        text = f"Expected: {self.expected}\nHappened: {self.happened}\nRevisit:  {self.revisit}"
+        return "\n  ".join([text, *self.example.splitlines()])
 
 
-def mistake(expected: str, happened: str, revisit: str) -> NoReturn:
-    pytest.fail(explain(expected, happened, revisit), pytrace=False)
-
-
-def hint(expected: str, happened: str, revisit: str) -> NoReturn:
-    pytest.xfail(explain(expected, happened, revisit))
+def mistake(expected: str, happened: str, revisit: str, example: str = "") -> NoReturn:
+    raise Finding("failed", happened, expected, revisit, example)
 
 
 def not_checked(reason: str) -> NoReturn:
-    pytest.skip(f"not checked: {reason}")
+    raise Finding("not checked", reason)
+
+
+def name_of(check: Check) -> str:
+    return check.__name__.removeprefix("test_")
 
 
 def title(check: Check) -> str:
     return (check.__doc__ or "").partition("\n")[0].rstrip(".")
 
 
-def is_empty(method: Any) -> bool:
-    """Whether a method is missing, or does nothing but pass or raise NotImplementedError."""
-    code = getattr(method, "__code__", None)
-    return method is None or (code is not None and set(code.co_names) <= {"NotImplementedError"})
+def blocked_by(check: Check) -> Finding:
+    return Finding("blocked", f'first fix "{title(check)}".')
+
+
+def experiment(run: Callable[["Subject"], Result]) -> Callable[["Subject"], Result]:
+    """Several checks may ask for this result. It is worked out once for each agent."""
+
+    @wraps(run)
+    def remembered(subject: "Subject") -> Result:
+        return subject.once(run)
+
+    return remembered
 
 
 class Subject:
-    def __init__(self, kind: str, path: Path, seed: int, heartbeat: Callable[[], None]) -> None:
-        self.kind, self.path, self.seed, self.heartbeat = kind, path, seed, heartbeat
-        self.name = {"table": "TQAgent", "dqn": "TDQNAgent"}[kind]
-        self.verdicts: dict[Check, BaseException | None] = {}
+    def __init__(
+        self,
+        kind: str,
+        files: list[Path],
+        seed: int = 0,
+        heartbeat: Callable[[], None] = lambda: None,
+    ) -> None:
+        """The class is taken from the first of `files` that has it."""
+        self.kind, self.files, self.seed, self.heartbeat = kind, files, seed, heartbeat
+        self.name, self.preset = CLASSES[kind], PRESETS[TASKS[kind]]
+        self.surroundings = Surroundings(files[0].parent)
+        self.results: dict[Callable, Any] = {}
+        self.verdicts: dict[Check, Finding | None] = {}
 
     @cached_property
     def cls(self) -> Any:
-        module = import_despite_absent_packages(self.path)
-        if not hasattr(module, self.name):
-            raise NotImplementedError(f"{self.path.name} has no class {self.name}")
-        return getattr(module, self.name)
+        for file in self.files:
+            if file != self.files[0] and self.name.encode() not in file.read_bytes():
+                continue
+            if found := getattr(self.surroundings.load(file), self.name, None):
+                return found
+        raise NotImplementedError(f"{self.files[0].name} has no class {self.name}")
 
     def new(self, **changes: float) -> Any:
-        """An agent, made with positional arguments as the course's tetris.py makes it."""
+        """An agent with the preset's settings and these changes, made as the course makes it."""
         cls = self.cls
         self.heartbeat()
         seed = random.getrandbits(32)
@@ -81,68 +118,81 @@ class Subject:
         if torch := sys.modules.get("torch"):
             torch.default_generator.manual_seed(seed)
             torch.set_num_threads(1)
-        return cls(*(ARGUMENTS[self.kind] | changes).values())
+        settings = vars(self.preset) | {"episode_count": EPISODE_COUNT} | changes
+        arguments = [settings[name] for name in ARGUMENTS[self.kind]]
+        if "gamma" in list(inspect.signature(cls).parameters)[len(arguments) :]:
+            return cls(*arguments, gamma=self.preset.gamma)
+        return cls(*arguments)
 
-    def verdict(self, check: Check) -> BaseException | None:
-        """How the check ends: None if it passes. Each check runs only once."""
-        if check not in self.verdicts:
-            random.seed(f"{self.seed} {check.__name__}")
+    def once(self, run: Callable[["Subject"], Result]) -> Result:
+        """Each has a seed of its own, so a result does not depend on which others ran before."""
+        if run not in self.results:
+            outer_state = random.getstate()
             try:
-                self.guarded(check)
-                self.verdicts[check] = None
-            except (pytest.fail.Exception, pytest.skip.Exception) as outcome:
-                self.verdicts[check] = outcome
-        return self.verdicts[check]
+                self.results[run] = self.attempt(run)
+            except Finding as finding:
+                self.results[run] = finding
+            random.setstate(outer_state)
+        if isinstance(self.results[run], Finding):
+            raise self.results[run]
+        return self.results[run]
 
-    def run(self, check: Check) -> None:
-        if outcome := self.verdict(check):
-            raise outcome
+    def attempt(self, run: Callable[["Subject"], Result]) -> Result:
+        """Turn a crash into a Finding, unless we can supply what the agent lacked."""
+        while True:
+            random.seed(f"{self.seed} {run.__name__}")
+            try:
+                with self.surroundings.supplied():
+                    return run(self)
+            except (Exception, SystemExit) as error:
+                if not self.surroundings.remedy(error):
+                    raise self.finding_for(error) from None
 
-    def guarded(self, check: Check) -> None:
-        try:
-            return check(self)
-        except NotImplementedError as error:
-            message = f"{self.name} {UNWRITTEN}: {error or self.describe(error)}"
-        except ModuleNotFoundError as error:
-            not_checked(f"{self.name} needs the package {error.name}, which is not installed here.")
-        except FileNotFoundError as error:
-            not_checked(
-                f"{self.name} needs a file or folder that is missing. {self.describe(error)}"
-            )
-        except (Exception, SystemExit) as error:
-            if isinstance(error, AssertionError | RuntimeError) and re.search(NO_GPU, str(error)):
-                not_checked(f"{self.name} needs a GPU: use the CPU. {self.describe(error)}")
-            message = explain(
-                f"{self.name} runs without an error.",
-                self.describe(error),
-                "that line. If it works in training: the checks pass unusual constructor arguments."
-                if isinstance(error, LookupError | ValueError | RuntimeError | SystemExit)
-                else "that line.",
-            )
-        pytest.fail(message, pytrace=False)
+    def finding_for(self, error: BaseException) -> Finding:
+        what = self.describe(error)
+        if isinstance(error, NotImplementedError):
+            return Finding("failed", f"{self.name} {UNWRITTEN}: {error}", unwritten=True)
+        if isinstance(error, ModuleNotFoundError):
+            return Finding("not checked", f"the package {error.name} is not installed here.")
+        if isinstance(error, OSError | MemoryError):
+            return Finding("not checked", f"{self.name} needs something that is not here. {what}")
+        return Finding("failed", what, f"{self.name} runs without an error.", "that line.")
 
     def describe(self, error: BaseException) -> str:
         """The error, and the last line of the student's that led to it."""
-        frames = traceback.extract_tb(error.__traceback__)
-        theirs = [
-            frame
-            for frame in frames
-            if Path(frame.filename).is_relative_to(self.path.parent)
-            and "tetrislab" not in Path(frame.filename).relative_to(self.path.parent).parts
-            and "site-packages" not in frame.filename
-        ]
-        text = f"{type(error).__name__}: {str(error)[:500]}"
-        for frame in theirs[-1:]:
-            text += f" ({Path(frame.filename).name}, line {frame.lineno}, in {frame.name})"
+        text, home = f"{type(error).__name__}: {str(error)[:500]}", self.files[0].parent
+        for frame in reversed(traceback.extract_tb(error.__traceback__)):
+            file = Path(frame.filename)
+            parts = file.relative_to(home).parts if file.is_relative_to(home) else ()
+            if parts and not {"tetrislab", "site-packages"} & set(parts):
+                return f"{text} ({file.name}, line {frame.lineno}, in {frame.name})"
         return text
+
+    def verdict(self, check: Check) -> Finding | None:
+        """None if the check passes."""
+        if check not in self.verdicts:
+            try:
+                self.once(check)
+                self.verdicts[check] = None
+            except Finding as finding:
+                self.verdicts[check] = self.as_verdict(check, finding)
+        return self.verdicts[check]
+
+    def as_verdict(self, check: Check, finding: Finding) -> Finding:
+        if finding.status != "failed" or finding.unwritten:
+            return finding
+        for other, earlier in self.verdicts.items():
+            if earlier and earlier.status == "failed" and earlier.happened == finding.happened:
+                return blocked_by(other)  # one crash can stop many checks
+        is_scored = name_of(check) in WEIGHTS
+        return finding if is_scored else replace(finding, status="hint")
+
+    def passes(self, *checks: Check) -> bool:
+        return not any(self.verdict(check) for check in checks)
 
     def needs(self, *checks: Check) -> None:
         """Stop unless these pass, so that one mistake is not reported again under other names."""
         for check in checks:
-            outcome = self.verdict(check)
-            if isinstance(outcome, pytest.skip.Exception):
-                pytest.skip(outcome.msg or "")
-            if outcome and not isinstance(outcome, pytest.xfail.Exception):
-                if UNWRITTEN in str(outcome):
-                    pytest.fail(f"{self.name} {UNWRITTEN} yet.", pytrace=False)
-                pytest.skip(f'blocked: first fix "{title(check)}".')
+            if finding := self.verdict(check):
+                is_mistake = finding.status in ("failed", "hint") and not finding.unwritten
+                raise blocked_by(check) if is_mistake else finding

@@ -1,312 +1,337 @@
-"""Checks of TQAgent. They never see the table: they read it from the agent's greedy choices."""
+"""Checks of TQAgent. They never see the table: they judge the agent by its choices."""
 
-import math
 from collections import Counter
+from statistics import median
 
-import pytest
+from params import PRESETS
+from tetrislab.course.checks import common, endings, replay
+from tetrislab.course.checks.common import game_of, shares, tally
+from tetrislab.course.checks.replay import ALPHA, Replay, Rule
+from tetrislab.course.checks.rig import LIMIT, LOSS, Board, Placement, Situation
+from tetrislab.course.checks.subject import Subject, experiment, mistake
 
-from tetrislab.course.checks import common, endings
-from tetrislab.course.checks.rig import (
-    CORNER,
-    NEXT,
-    SQUARE,
-    START,
-    RiggedBoard,
-    Situation,
-    Step,
-    WatchedBoard,
-)
-from tetrislab.course.checks.subject import Check, Subject, hint, mistake, not_checked
-
-pytestmark = pytest.mark.table
-task1a, task1b, task1c = pytest.mark.task1a, pytest.mark.task1b, pytest.mark.task1c
+EPSILON = 0.3  # of the agents that explore in these checks
 
 
-@task1a
+def greedy_board(table: Subject) -> Board:
+    return Board(table, alpha=ALPHA, epsilon=0)
+
+
+def pay(board: Board, situation: Situation, reward: int = 0, ending: str = LIMIT) -> Placement:
+    """A game of one tile. Returns the placement that the agent took."""
+    return board.play(game_of(board.subject).script([situation], [reward], ending))[0].choice
+
+
+@experiment
+def tied(table: Subject) -> list[Counter[Placement]]:
+    """For each tile, what a greedy agent chooses before it has learned anything."""
+    game, board = game_of(table), greedy_board(table)
+    return [tally(board, game.situation(tile), each=40) for tile in game.tiles]
+
+
+def chosen(table: Subject) -> list[set[Placement]]:
+    """For each tile, every placement that the agent was seen to choose."""
+    return [set(a + b) for a, b in zip(tied(table), common.explored(table), strict=True)]
+
+
 def test_table_plays(table: Subject) -> None:
     """TQAgent plays the game."""
     common.plays(table)
 
 
-@task1a
 def test_table_valid_moves(table: Subject) -> None:
     """Tiles are dropped only from valid placements."""
     table.needs(test_table_plays)
-    common.heeds_refusals(table)
+    common.moves_are_valid(table, chosen(table))
 
 
-@task1a
-def test_table_learns(table: Subject) -> None:
-    """A rewarded placement is repeated, and a punished one is avoided."""
+def test_table_all_placements(table: Subject) -> None:
+    """Every valid placement can be chosen."""
     table.needs(test_table_plays)
-    board = RiggedBoard(table)
-    first = board.choose(START, 10)
-    others = sum(board.choose(START, lambda p: 10 * (p == first)) != first for _ in range(200))
-    if others:
-        mistake(
-            f"with epsilon=0, once only {first} has paid, the agent takes it every time.",
-            f"it took something else in {others} of 200 games.",
-            "the greedy choice, and which state and action the update writes to.",
-        )
-    if board.choose(NEXT, -1000) == board.choose(NEXT):
-        mistake(
-            "after a placement costs 1,000, the agent tries one whose Q is still 0.",
-            "it took the same placement again.",
-            "whether the update is stored, and whether Q starts at 0.",
-        )
+    common.reaches_all(table, chosen(table))
 
 
-@task1a
+def test_table_greedy(table: Subject) -> None:
+    """With epsilon=0, a placement that has paid is repeated."""
+    table.needs(test_table_plays)
+    game, board = game_of(table), greedy_board(table)
+    for situation in [game.situation(tile) for tile in [*game.tiles] * 3]:
+        paid = pay(board, situation, 10)
+        counts = tally(board, situation, each=10)
+        if set(counts) != {paid}:
+            mistake(
+                "once one placement has paid, it has the highest Q and is taken every time.",
+                f"it was taken {counts[paid]} times of {counts.total()}.",
+                "the greedy choice, and which state and action the update writes to.",
+                f"{situation}\n{paid} paid 10 and ended the game: Q goes from 0 to {10 * ALPHA}.",
+            )
+
+
 def test_table_ties(table: Subject) -> None:
     """Ties are broken at random."""
     table.needs(test_table_plays)
-    board = RiggedBoard(table)
-    counts = Counter(board.sample(CORNER, 600))
-    if len(counts) < 12 or max(counts.values()) > 200:
+    game, board = game_of(table), greedy_board(table)
+    situation = game.situation(game.busiest_tile)
+    left = chosen(table)[situation.tile] & set(game.placements[situation.tile])
+    for when in "while every Q is 0", "after one placement has lost a game":
+        counts = tally(board, situation, each=60)
+        tied_counts = [counts[placement] for placement in left]
+        if left and not min(tied_counts) > max(tied_counts) / 5:
+            if when.startswith("after"):
+                table.needs(test_table_greedy, test_table_start)
+            mistake(
+                f"{when}, {len(left)} placements are tied, and each is taken about as often.",
+                f"its greedy choices were, {shares(counts)}.",
+                "how ties are broken: argmax always returns the first of the best.",
+            )
+        left.discard(pay(board, situation, ending=LOSS))
+
+
+def test_table_start(table: Subject) -> None:
+    """A new Q is 0, and a reward of 0 leaves it there."""
+    table.needs(test_table_greedy)
+    game, board = game_of(table), greedy_board(table)
+    situation = game.situation(game.busiest_tile)
+    before = set(tally(board, situation, each=40))
+    paid = pay(board, situation, 0)
+    after = set(tally(board, situation, each=40))
+    if before != after:
         mistake(
-            "while every Q is 0, all 12 placements are tied, and each is taken at times.",
-            f"600 greedy choices, by (x, orientation): {common.shares(counts)}.",
-            "how ties are broken: argmax always returns the first of the best.",
+            "a reward of 0 for the last tile leaves Q at 0, so the same placements stay tied.",
+            f"after {paid} paid 0, the agent {'preferred' if paid in after else 'avoided'} it.",
+            "the values in a new row of the table, and what the update adds when all is 0.",
         )
 
 
-def confuses(table: Subject, taught: Situation, others: list[Situation]) -> Situation | None:
-    """The first of `others` in which a punishment changes the choice in `taught`."""
-    board = RiggedBoard(table)
-    favourite = board.choose(taught, 10)
-    for other in others:
-        board.choose(other, -(10**6))
-        for _ in range(20):
-            board.choose(other, -1000)
-        if board.choose(taught, 10) != favourite:
-            return other
-    return None
-
-
-@task1a
-def test_table_state_board(table: Subject) -> None:
-    """The state tells all boards apart, holes included."""
-    table.needs(test_table_learns)
-    for column in range(4):
-        row = "".join("#" if c == column else "." for c in range(4))
-        tower = Situation("/".join([row] * 4))
-        gapped = [
-            Situation("/".join("...." if r == gap else row for r in range(4))) for gap in range(4)
-        ]
-        if other := confuses(table, tower, gapped):
+def test_table_state(table: Subject) -> None:
+    """The state is the whole board together with the tile."""
+    table.needs(test_table_greedy)
+    game, board, used = game_of(table), greedy_board(table), set()
+    for taught in [game.situation(tile) for tile in [*game.tiles] * 2]:
+        if taught in used:
+            continue
+        favourite = pay(board, taught, 10)
+        if {board.ask(taught, tile_count) for tile_count in range(1, 6)} != {favourite}:
+            table.needs(test_table_start)
             mistake(
-                f"the boards {tower.rows} and {other.rows} (floor first) are different states.",
-                "what the agent learned on one changed its choice on the other.",
-                "the state must hold every cell: column heights, for one, lose the holes.",
+                "the same board with the same tile is the same state at any time in a game.",
+                "what the agent learned for the last tile was not used for earlier ones.",
+                "what the state holds besides the board and the tile.",
             )
+        others = [*game.neighbours(taught), *(game.situation(taught.tile) for _ in range(20))]
+        used |= {taught, *others}
+        for other in (other for other in others if other != taught):
+            for _ in range(1 if other.tile == taught.tile else 12):
+                pay(board, other, ending=LOSS)
+            if board.ask(taught) != favourite:
+                what = "tile" if other.rows == taught.rows else "board"
+                mistake(
+                    f"situations with a different {what} are different states.",
+                    "what the agent learned in one changed its choice in the other.",
+                    "the state. It must hold the tile and every cell, the holes too.",
+                    f"{taught}\nHere {favourite} paid 10, so it is the best placement.\n"
+                    f"{other}\nAfter a loss here, the agent gave up {favourite} above.",
+                )
 
 
-@task1c
-def test_table_state_tile(table: Subject) -> None:
-    """The state includes the tile."""
-    table.needs(test_table_learns)
-    for tile in SQUARE, 1, 0:
-        others = [START._replace(tile=other) for other in range(4) if other != tile]
-        if other := confuses(table, START._replace(tile=tile), others):
-            mistake(
-                f"one board with tile {tile} and with tile {other.tile} are different states.",
-                "what the agent learned with one tile changed its choice with the other.",
-                "the state is the board together with the tile in hand.",
-            )
+@experiment
+def greedy_replay(table: Subject) -> Replay:
+    placements, board = chosen(table), greedy_board(table)
+    moves = replay.record(board, game_of(table))
+    for move in moves:
+        placements[move.situation.tile].add(move.choice)
+    return Replay(moves, [sorted(own) for own in placements], board.was_refused)
 
 
-def patience(table: Subject, alpha: float) -> int:
-    """How many rewards of -1 it takes to give up a placement that once paid 100."""
-    board = RiggedBoard(table, alpha=alpha)
-    first = board.choose(START, 100)
-    return next((count for count in range(150) if board.choose(START, -1) != first), 150)
+@experiment
+def explanation(table: Subject) -> Rule | None:
+    table.needs(test_table_greedy)
+    return greedy_replay(table).explanation(table.preset)
 
 
-@task1a
+def rule_followed(table: Subject) -> Rule:
+    """The rule that explains all of the agent's greedy choices."""
+    if not (rule := explanation(table)):
+        table.needs(test_table_update)
+    assert rule
+    return rule
+
+
+def departs(table: Subject, expected: str, cause: str, revisit: str, **mended: object) -> None:
+    """Report one part of the agent's rule. The example mends that part and no other."""
+    moves = greedy_replay(table)
+    example = moves.counterexample(rule_followed(table)._replace(**mended))  # type: ignore[arg-type]
+    happened = f"all of its {len(moves.moves):,} choices fit an update in which {cause}."
+    mistake(expected, happened, revisit, example)
+
+
 def test_table_update(table: Subject) -> None:
-    """Each update moves Q a share alpha of the way to its target."""
-    table.needs(test_table_learns)
-    rates = 0.07, 0.3
-    # After n rewards of -1, Q = (1 + 100 alpha) (1 - alpha)^n - 1.
-    expected = [math.ceil(-math.log(1 + 100 * a) / math.log(1 - a)) for a in rates]
-    found = [patience(table, alpha) for alpha in rates]
-    if found != expected:
-        ignored = 1 < found[0] == found[1] < 90
-        mistake(
-            "a placement that paid 100 once and then -1 each time is given up after "
-            f"{expected[0]} such games with alpha={rates[0]}, "
-            f"and {expected[1]} with alpha={rates[1]}.",
-            f"it took {found[0]} and {found[1]}"
-            + (": alpha is ignored." if ignored else ": the update is wrong, or lacks alpha."),
-            "the learning rate is the constructor's alpha."
-            if ignored
-            else "the Q-learning update: which terms alpha multiplies, and the sign of each.",
-        )
+    """Every greedy choice agrees with the Q-learning update."""
+    expected = f"with alpha={ALPHA}, Q moves that share of the way to the update's target."
+    revisit = "each term of the update: the reward, the next state's highest Q and the old Q."
+    if not (rule := explanation(table)):
+        table.needs(test_table_state, test_table_start)
+        example = greedy_replay(table).counterexample(Rule(ALPHA, table.preset.gamma))
+        mistake(expected, "it chose a placement that is then not the best.", revisit, example)
+    if rule.flaw:
+        departs(table, expected, rule.flaw, revisit, flaw="")
 
 
-def future_outweighs(table: Subject, cost: int) -> bool:
-    """Whether Q of a move that leads to a state worth 10,000 is more than `cost`."""
-    board = RiggedBoard(table)  # alpha is 1/2, so one reward of -cost leaves (Q - cost) / 2
-    for _ in range(25):
-        board.choose(NEXT, 10_000)
-    favourite = board.choose(START, 1)
-    if any(board.play(Step(START, 1), Step(NEXT, 10_000))[0] != favourite for _ in range(3)):
-        not_checked("the agent's state seems to hold more than the board and the tile.")
-    for _ in range(25):
-        board.play(Step(START), Step(NEXT, 10_000))
-    board.choose(START, -cost)
-    return board.choose(START) == favourite
+def test_table_alpha(table: Subject) -> None:
+    """The learning rate is alpha."""
+    if (alpha := rule_followed(table).alpha) != ALPHA:
+        expected = f"with alpha={ALPHA}, that is the learning rate."
+        cause = f"the rate is {alpha}: alpha is ignored"
+        departs(table, expected, cause, "the constructor's alpha.", alpha=ALPHA)
 
 
-@task1a
-def test_table_future(table: Subject) -> None:
-    """The target adds the best Q of the next state, with no discount."""
-    table.needs(test_table_update)
-    expected = "a move that pays 0 and leads to a state whose best Q is 10,000 gets Q = 10,000."
-    revisit = "the target of the update: the reward plus the highest Q in the next state."
-    if future_outweighs(table, 10_005):
-        mistake(expected, "it got more: the update is wrong.", revisit)
-    if future_outweighs(table, 9_995):
-        return
-    if not future_outweighs(table, 4_000):
-        mistake(expected, "it got less than 4,000: the update is wrong.", revisit)
-    mistake(
-        expected,
-        "it got somewhat less, as if future rewards were discounted.",
-        "the discount: in this assignment gamma is 1.",
-    )
+def test_table_discount(table: Subject) -> None:
+    """The next state's value is weighed by the assignment's gamma."""
+    gamma = table.preset.gamma
+    if (discount := rule_followed(table).discount) != gamma:
+        expected = f"the next state's highest Q is multiplied by {gamma:g}."
+        cause = f"it is multiplied by {discount:g}"
+        departs(table, expected, cause, f"the discount: gamma is {gamma:g}.", discount=gamma)
 
 
-@task1b
 def test_table_epsilon(table: Subject) -> None:
     """The agent explores with probability epsilon."""
-    table.needs(test_table_learns)
-    board = RiggedBoard(table, epsilon=0.3)
-    first = board.choose(START, 10)
-    share = sum(board.choose(START, lambda p: 10 * (p == first)) != first for _ in range(700)) / 700
-    if share > 0.4 or (share < 0.17 and table.verdict(test_table_exploration) is None) or not share:
-        mistake(
-            "with epsilon=0.3, a little under 30% of moves are not the best one.",
-            f"{share:.0%} were.",
-            "epsilon-greedy: one fresh random number per move, compared with epsilon.",
-        )
+    table.needs(test_table_greedy)
+    game, board = game_of(table), Board(table, alpha=ALPHA, epsilon=EPSILON)
+    for episodes in 10, 320:
+        situation = game.situation(game.busiest_tile)
+        for reward in range(10, 20):
+            pay(board, situation, reward)
+        if (share := common.wrong_share(board, situation, EPSILON)) is not None:
+            mistake(
+                f"with epsilon={EPSILON}, a little under {EPSILON:.0%} of moves are not the best.",
+                f"in episode {episodes}, {share:.0%} were not.",
+                "epsilon-greedy: one fresh random number for each move, compared with epsilon.",
+            )
+        for _ in range(300):
+            pay(board, game.situation(0))
 
 
-@task1b
 def test_table_exploration(table: Subject) -> None:
     """Exploration is uniform over the valid placements."""
     table.needs(test_table_plays)
-    common.explores_everywhere(table)
+    if all(len(counts) == 1 for counts in common.explored(table)):
+        table.needs(test_table_epsilon)
+    common.explores_everywhere(table, chosen(table))
 
 
-@pytest.mark.hint
+def test_table_explored_update(table: Subject) -> None:
+    """Random moves change nothing in how the agent learns."""
+    table.needs(test_table_epsilon)
+    game, board = game_of(table), Board(table, alpha=ALPHA, epsilon=EPSILON)
+    situations = iter({game.situation(game.busiest_tile): None for _ in range(100)})
+
+    def is_favourite(placement: Placement, situation: Situation) -> bool:
+        return sum(board.ask(situation) == placement for _ in range(80)) > 28
+
+    for _ in range(30):
+        first, second = next(situations), next(situations)
+        # Each game pays far more than the one before, so the latest move is always the best.
+        taken = [pay(board, second, reward) for reward in (10, 100)]
+        if not is_favourite(taken[-1], second):
+            table.needs(test_table_state, test_table_update)
+            mistake(
+                "the move that has paid by far the most is the best one, even if it was random.",
+                f"the agent did not prefer {taken[-1]} afterwards.",
+                "whether a random action is remembered and updated, as a greedy one is.",
+                f"{second}\n{taken[0]} paid 10. Then {taken[1]} paid 100.",
+            )
+        leading = board.play(game.script([first, second], [0, 0], LIMIT))[0].choice
+        if not is_favourite(leading, first):
+            table.needs(test_table_state, test_table_update)
+            mistake(
+                "a move that pays 0 and leads to a state with a good placement becomes the best.",
+                f"with epsilon={EPSILON}, it did not always.",
+                "the target: it takes the next state's highest Q, whichever move is made there.",
+            )
+
+
+def test_table_trains(table: Subject) -> None:
+    """Training works."""
+    table.needs(test_table_plays)
+    common.solves_puzzles(table, games=300, alpha=ALPHA, epsilon=0)
+    # An agent that follows the algorithm needs no more proof. Any other must train task 1a.
+    verified = [test_table_valid_moves, test_table_all_placements, test_table_state]
+    verified += [test_table_update, test_table_alpha, test_table_discount]
+    if not table.passes(*verified, test_table_end_of_game, test_table_max_valid):
+        trains(table, "1a")
+
+
+def trains(table: Subject, task: str) -> None:
+    table.needs(test_table_plays)
+    good = median(replay.correct_return(PRESETS[task]) for _ in range(3))
+    common.trains(table, PRESETS[task], good)
+
+
+def test_table_trains_1b(table: Subject) -> None:
+    """Task 1b trains at full length."""
+    trains(table, "1b")
+
+
+def test_table_trains_1c(table: Subject) -> None:
+    """Task 1c trains at full length."""
+    trains(table, "1c")
+
+
+# The checks below are hints.
+
+
+def test_table_end_of_game(table: Subject) -> None:
+    """Nothing is added for the future once the game has ended."""
+    if endings := rule_followed(table).goes_past:
+        expected = "when a game ends, either way, the target is the reward alone."
+        cause = f"the next state's Q is added after the {' and the '.join(endings)}"
+        departs(table, expected, cause, "terminal states: nothing follows them.", goes_past=())
+
+
+def test_table_max_valid(table: Subject) -> None:
+    """The max in the target is over valid placements only."""
+    if rule_followed(table).counts_invalid in (replay.ALWAYS, replay.FOR_OTHER_TILES):
+        expected = "a state in which every valid placement is bad has a negative value."
+        cause = "the max also counts invalid placements, whose Q stays 0"
+        revisit = "which actions the max in the target ranges over."
+        departs(table, expected, cause, revisit, counts_invalid=replay.NEVER)
+
+
+def test_table_precision(table: Subject) -> None:
+    """Q is stored precisely."""
+    precise = Rule(ALPHA, 1).rounding
+    if (rounding := rule_followed(table).rounding) != precise:
+        cause = f"Q is off by up to {rounding}"
+        revisit = "the table's number type, and any small term in the update."
+        departs(table, "Q is right to three decimals.", cause, revisit, rounding=precise)
+
+
 def test_table_even_exploration(table: Subject) -> None:
     """Exploration is exactly uniform."""
-    table.needs(test_table_exploration)
+    table.needs(test_table_exploration, test_table_valid_moves)
     common.explores_evenly(table)
 
 
-@pytest.mark.hint
-def test_table_end_of_game(table: Subject) -> None:
-    """Nothing is added for the future once the game has ended."""
-    table.needs(test_table_update)
-    board = RiggedBoard(table)
-    for _ in range(10):
-        board.choose(NEXT, 10_000)
-    at_limit = board.choose(START, -1, end=NEXT) == board.choose(START)
-    # A lost game leaves the board as it was. Q is near 10,000, so only that can outweigh the cost.
-    favourite = board.play(Step(NEXT, -15_000), lose=True)[0]
-    if at_limit or board.choose(NEXT) == favourite:
-        hint(
-            "when a game ends, either way, the target is the reward alone.",
-            f"{'at the tile limit' if at_limit else 'after a loss'}, the next state's Q was added.",
-            "terminal states: no reward can follow them.",
-        )
-
-
-@pytest.mark.hint
-def test_table_max_valid(table: Subject) -> None:
-    """The max in the target is over valid placements only."""
-    table.needs(test_table_future, test_table_valid_moves)
-    board = RiggedBoard(table)
-    trap = Step(NEXT._replace(tile=SQUARE), -1000)
-    for _ in range(60):
-        board.play(trap)
-    if board.play(Step(START, 10), trap)[0] == board.play(Step(START), trap)[0]:
-        hint(
-            "a move into a state where every valid placement costs 1,000 is learned to be bad.",
-            "it was not: the max seems to include invalid placements, whose Q stays 0.",
-            "which actions the max in the target ranges over.",
-        )
-
-
-@pytest.mark.hint
-def test_table_other_board(table: Subject) -> None:
+def test_table_other_settings(table: Subject) -> None:
     """TQAgent runs on a board of another size."""
     table.needs(test_table_plays)
-    common.runs_on_another_board(table)
+    common.runs_with_other_settings(table)
 
 
-@pytest.mark.hint
-def test_table_load(table: Subject) -> None:
-    """TQAgent can load a strategy."""
-    table.needs(test_table_plays)
-    endings.can_load(table)
-
-
-@pytest.mark.hint
 def test_table_books(table: Subject) -> None:
     """TQAgent sums its returns, and exits after episode_count episodes."""
     table.needs(test_table_plays)
     endings.keeps_books(table)
 
 
-def causes() -> list[Check]:
-    """All that can make a training poor."""
-    return [
-        *(test_table_valid_moves, test_table_learns, test_table_ties, test_table_state_board),
-        *(test_table_state_tile, test_table_update, test_table_future, test_table_epsilon),
-        *(test_table_exploration, test_table_end_of_game, test_table_max_valid),
-    ]
+def test_table_load(table: Subject) -> None:
+    """TQAgent can load a strategy."""
+    table.needs(test_table_books)
+    endings.can_load(table)
 
 
-def train(
-    table: Subject, epsilon: float, episodes: int, last: int, least: int, **game: int
-) -> None:
+def test_table_portable(table: Subject) -> None:
+    """TQAgent needs nothing that only your computer has."""
     table.needs(test_table_plays)
-
-    def new_board() -> WatchedBoard:
-        agent = table.new(alpha=0.2, epsilon=epsilon, episode_count=episodes)
-        return WatchedBoard(table, agent, game.get("tiles", 50), game.get("random", 0))
-
-    common.trains(table, new_board, episodes, last, least, causes)
-
-
-# The next two bars lie below the worst of 20,000 correct runs (-74 and -78), and above the best of
-# 100 or more that learn nothing (-83 and -99).
-
-
-@task1c
-def test_table_trains_on_random_tiles(table: Subject) -> None:
-    """A short training on games of five random tiles works."""
-    train(table, 0.001, 900, last=300, least=-76, tiles=5, random=1)
-
-
-@task1a
-def test_table_trains_1a(table: Subject) -> None:
-    """Task 1a trains."""
-    train(table, 0, 1_000, last=200, least=-85)
-
-
-@task1b
-@pytest.mark.full
-def test_table_trains_1b(table: Subject) -> None:
-    """Task 1b trains."""
-    train(table, 0.001, 10_000, last=1_000, least=5)
-
-
-@task1c
-@pytest.mark.full
-def test_table_trains_1c(table: Subject) -> None:
-    """Task 1c trains."""
-    train(table, 0.001, 200_000, last=10_000, least=5, random=1)
+    common.needs_no_help(table)

@@ -1,15 +1,17 @@
-"""Import a submission although it imports packages that are not installed.
+"""Imports a submission although it needs packages that are absent, or trains when it is imported.
 
-One file holds both agents, so a package that only one of them needs must not cost the other.
+One file holds both agents, so what only one of them needs must not cost the other.
 """
 
+import ast
 import sys
-from functools import cache
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NoReturn
+from unittest.mock import patch
 
+from gameboardClass import TGameBoard
 from tetrislab.agentfile import import_agent_file
 
 
@@ -47,14 +49,40 @@ class StandIns:
         vars(module)["__getattr__"] = attribute
 
 
-@cache
-def import_despite_absent_packages(path: Path) -> ModuleType:
-    stand_ins = StandIns()
+class Training(BaseException):
+    """The file has begun to play a game."""
+
+
+def stop_training(*_: Any) -> NoReturn:
+    raise Training
+
+
+def run_without_training(module: ModuleType) -> None:
+    """Run each statement but those that play, and later ones that fail for want of the results."""
+    path, has_skipped = Path(str(module.__file__)), False
+    statements = ast.parse(path.read_bytes()).body
+    futures = [line for line in statements if getattr(line, "module", "") == "__future__"]
+    for statement in statements:
+        try:
+            exec(compile(ast.Module([*futures, statement], []), path, "exec"), vars(module))
+        except (Training, SystemExit):
+            has_skipped = True
+        except Exception as error:
+            if not has_skipped or isinstance(error, ModuleNotFoundError):
+                raise
+
+
+def import_submission(path: Path) -> tuple[ModuleType, bool]:
+    """The module, and whether it tried to train."""
+    stand_ins, trains = StandIns(), False
     sys.meta_path.append(stand_ins)
     try:
         while True:
             try:
-                return import_agent_file(path)
+                with patch.object(TGameBoard, "fn_drop", stop_training):
+                    return import_agent_file(path, run_without_training if trains else None), trains
+            except (Training, SystemExit):
+                trains = True
             except ModuleNotFoundError as error:
                 if not error.name or error.name in stand_ins.names:
                     raise

@@ -1,0 +1,188 @@
+"""One submission's grade: its points, its surroundings, and the limits on its process."""
+
+import os
+import shutil
+import sys
+import threading
+from dataclasses import replace
+from pathlib import Path
+
+import psutil
+import pytest
+from conftest import integration, run_process
+from mistakes import MISTAKES, planted
+from verdicts import SUBMISSIONS, objections
+
+from tetrislab.course import feedback
+from tetrislab.course.containment import Limits, run_contained
+from tetrislab.course.grading import Grade, check_agent, grade_all, planned
+from tetrislab.course.submissions import Submission, of_student
+
+TABLE_INIT, DQN_INIT = "self.table = {}", "outputs = max(map(len, self.actions))"
+LIMITS = Limits(seconds=120, stall_seconds=60, memory_mb=1000, files_mb=20)
+
+
+def hand_in(edits, suffix=""):
+    Path("s").mkdir()
+    Path("s/agentClass.py").write_text(planted(edits) + suffix, "utf-8")
+    return Path("s/agentClass.py").resolve()
+
+
+def table_verdicts(file, **limits):
+    limits = LIMITS._replace(**limits)
+    return check_agent(Submission("x", file), "table", False, limits, threading.Event())
+
+
+def contained(code, **limits):
+    command, here = [sys.executable, "-c", code], Path.cwd()
+    limits = LIMITS._replace(**limits)
+    return run_contained(
+        command, here, here, os.environ, here / "record", limits, threading.Event()
+    )
+
+
+@integration
+@pytest.mark.parametrize(
+    ("accident", "limits", "status", "words"),
+    [
+        ("while True: print('spam' * 1000)", {"stall_seconds": 3}, "failed", "loop forever"),
+        ("__import__('os')._exit(3)", {}, "failed", "ended abruptly"),
+        ("input()", {}, "failed", "EOFError"),
+        ("open('table.npy')", {}, "not checked", "table.npy"),
+        ("import no_such_package", {}, "not checked", "no_such_package"),
+        ("open('big', 'wb').write(bytes(40_000_000))", {}, "not checked", "MB of files"),
+        ("self.hoard = [b'x' * 10**7 for _ in range(200)]", {}, "not checked", "MB of memory"),
+        ("__import__('threading').Event().wait()", {"idle_seconds": 3}, "not checked", "waited"),
+    ],
+)
+def test_an_accident_gets_a_clear_verdict(accident, limits, status, words):
+    file = hand_in([TABLE_INIT, f"{TABLE_INIT}\n        {accident}"])
+    verdicts = table_verdicts(file, **limits)
+    objection = next(verdict for verdict in verdicts if verdict.status != "passed")
+    assert objection.status == status and words in objection.message
+    assert sum(verdict.status == "failed" for verdict in verdicts) == (status == "failed")
+    assert os.listdir("s") == ["agentClass.py"]
+
+
+def test_a_slow_agent_is_not_accused():
+    file = hand_in(["q = self.table[old_state]", "q = self.table[old_state]; sum(range(10**6))"])
+    statuses = {verdict.status for verdict in table_verdicts(file, seconds=3)}
+    assert "not checked" in statuses and "failed" not in statuses
+
+
+def test_time_off_the_processor_does_not_count():
+    stop = contained("import time; time.sleep(1.5); raise SystemExit(7)", seconds=1)
+    assert "status 7" in stop.reason
+
+
+def test_a_child_that_cannot_be_measured_does_not_lift_the_limits(monkeypatch):
+    class Zombie:  # as psutil shows an unreaped child on macOS
+        pid = -1
+
+        def cpu_times(self):
+            raise psutil.ZombieProcess(self.pid)
+
+        memory_info = kill = cpu_times
+
+    monkeypatch.setattr(psutil.Process, "children", lambda *_, **__: [Zombie()])
+    spins = "import time\nwhile time.process_time() < 20: pass"
+    assert "time ran out" in contained(spins, seconds=0.3).reason
+
+
+TRAINS = """
+import gameboardClass
+agent = TQAgent(0.2, 0, 10**6)
+board = gameboardClass.TGameBoard(4, 4, 2, 50, agent, 0)
+while True:
+    agent.fn_turn()
+print(results_of_that)
+Learner, TQAgent = TQAgent, None
+TQAgent = Learner
+"""
+ON_GPU = [
+    *("self.target = copy", "self.network.to('cuda'); self.target = copy"),
+    *("torch.from_numpy(self.state)", "torch.tensor(self.state, device=torch.device('cuda:0'))"),
+    *("self.network(states)", "self.network(states.cuda())"),
+]
+EXIT = "raise SystemExit(0)"
+SAVES_NETWORK = f"__import__('torch').save(self.network.state_dict(), 'a/b/q.pt'); {EXIT}"
+
+
+@pytest.mark.parametrize(
+    ("kind", "edits", "suffix", "words"),
+    [
+        ("table", [], TRAINS, "imported"),
+        ("table", [TABLE_INIT, f"{TABLE_INIT}; open('out/logs/a', 'w').close()"], "", "logs"),
+        ("table", [TABLE_INIT, f"{TABLE_INIT}; open('/no/such/a', 'w').close()"], "", "/no/such"),
+        ("dqn", [EXIT, SAVES_NETWORK], "", "folder"),
+        ("dqn", ON_GPU, "", "GPU"),
+    ],
+)
+def test_what_only_the_authors_computer_has_costs_nothing(kind, edits, suffix, words):
+    if words == "GPU" and __import__("torch").cuda.is_available():
+        pytest.skip("this computer has a GPU")
+    ((check, finding),) = objections(hand_in(edits, suffix), kind).items()
+    assert (check, finding.status) == (f"{kind}_portable", "hint") and words in finding.happened
+
+
+@integration
+@pytest.mark.parametrize(
+    ("case", "points"),
+    [
+        ("logs_to_missing_folder", 9),
+        ("two_modules", 9),
+        ("chooses_plot_backend", 9),
+        ("table_slow", 5),
+    ],
+)
+def test_cases_that_are_right_in_odd_surroundings(case, points):
+    (grade,) = grade_all([of_student(SUBMISSIONS / "cases" / case)])
+    assert (grade.total, grade.unchecked) == (points, 0)
+
+
+@integration
+def test_a_large_log_an_environment_and_a_package_of_ones_own():
+    logs = "self.log = open('log.txt', 'a'); self.log.write('x' * 20_000_000); self.log.close()"
+    file = hand_in([TABLE_INIT, f"from utils.rows import new; self.table = new(); {logs}"])
+    for name in "utils/rows.py", "env/pyvenv.cfg", *(f"env/lib/{n}.py" for n in range(2100)):
+        Path("s", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("s", name).write_text("new = dict")
+    (grade,) = grade_all([Submission("x", file)])
+    assert grade.total == 9
+
+
+def test_a_loose_file_does_not_borrow_a_classmates_agent():
+    shutil.copytree(SUBMISSIONS / "cases" / "two_modules", "class")
+    loose = Submission("x", Path("class/deep_agent.py"), is_loose=True)
+    verdicts = check_agent(loose, "table", False, LIMITS, threading.Event())
+    assert all(verdict.unwritten for verdict in verdicts)
+
+
+@integration
+def test_pytest_runs_one_tasks_checks_on_any_file():
+    file = hand_in(MISTAKES["table skips a placement"].edits)
+    checks = SUBMISSIONS.parents[1] / "tetrislab" / "course" / "checks"
+    words = "pytest", checks, f"--agent-file={file}", "-p", "no:cacheprovider", "-m"
+    assert run_process(*words, "task1a", script="-m").returncode == 0
+    assert "never took" in run_process(*words, "task1b", script="-m").stdout
+
+
+def grade_with(status_of):
+    verdicts = planned("table", False) + planned("dqn", False)
+    return Grade(
+        "Ann", [replace(v, status=status_of(v.check), happened="Why.") for v in verdicts], ""
+    )
+
+
+def test_a_mistake_costs_its_share_of_each_task_that_it_touches():
+    failed = "test_table_ties", "test_table_epsilon", "test_dqn_trains", "test_dqn_loss"
+    grade = grade_with(lambda check: "failed" if check in failed else "passed")
+    assert [grade.points(task) for task in ("1a", "1b", "1c", "2a")] == [2.55, 0.6, 0.6, 0.9]
+    assert "Ties are broken at random (costs 15%)" in feedback.text(grade)
+
+
+def test_what_was_not_checked_does_not_look_like_a_zero():
+    grade = grade_with(lambda check: "not checked" if "dqn" in check else "passed")
+    assert (grade.total, grade.unchecked, grade.unchecked_points("2a")) == (5, 4, 4)
+    assert "Task 2a: not checked" in feedback.text(grade) and "0 of" not in feedback.text(grade)
+    assert "score" not in feedback.gradescope(grade)["tests"][3]

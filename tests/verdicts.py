@@ -1,0 +1,33 @@
+"""Runs the grading checks in this process."""
+
+import contextlib
+import io
+from pathlib import Path
+
+from mistakes import PLAIN
+
+from tetrislab.course.checks.plan import checks_of
+from tetrislab.course.checks.subject import Subject, name_of
+from tetrislab.course.checks.weights import WEIGHTS, share_earned
+
+SUBMISSIONS = Path(__file__).parent / "submissions"
+CORRECT = {file.parent.name: file for file in sorted(SUBMISSIONS.glob("*/agentClass.py"))}
+CORRECT["plain"] = PLAIN
+
+
+def objections(file, kind, seed=0, stop_at_failure=False):
+    """The checks that did not pass, with their findings."""
+    subject, found = Subject(kind, [file], seed), {}
+    for check in checks_of(kind, full=False):
+        with contextlib.redirect_stdout(io.StringIO()):
+            finding = subject.verdict(check)
+        if finding:
+            found[name_of(check)] = finding
+            if stop_at_failure and finding.status == "failed":
+                break
+    return found
+
+
+def share(found):
+    """Of task 1c or 2a: all of an agent's short checks count toward these."""
+    return share_earned([WEIGHTS[check].cost for check in found if check in WEIGHTS])

@@ -1,0 +1,154 @@
+"""Watches a DQN learn from scripted games, while the checks dictate what its networks put out.
+
+Each situation occurs once, so an input tells which move a row of a batch is. The target network
+gives fixed whole numbers. The trained one gives the right target plus or minus a gap, which is new
+at every step. Whether learning pulls that up or down shows where the agent's target lies, whatever
+its loss.
+"""
+
+import random
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from tetrislab.course.checks.common import game_of
+from tetrislab.course.checks.network import anatomy, greedy_board, layout, rows_of, runs_in
+from tetrislab.course.checks.rig import LIMIT, LOSS, Board, Move, Situation
+from tetrislab.course.checks.subject import Subject, experiment, not_checked
+
+if TYPE_CHECKING:
+    from tetrislab.course.checks.spy import Run, Step
+
+ALPHA, SYNC, GAMES = 0.0000123, 4, 44
+GAPS = [sign * gap for gap in (0.01, 0.1, 0.3, 0.7, 1.5, 3.5, 7.5, 15.5, 45.5) for sign in (1, -1)]
+
+
+def buffer_size(dqn: Subject) -> int:
+    return dqn.preset.batch_size + 9
+
+
+class Pull(NamedTuple):
+    """One output that a step changes."""
+
+    now: int  # the number of the move after which the step is made
+    number: int  # the number of the stored move, or -1 if the input is none of theirs
+    output: int
+    q: float
+    gradient: float
+    rows: int  # in the run of the network
+
+
+class Turn(NamedTuple):
+    episode: int
+    runs: list["Run"]
+    steps: list["Step"]
+
+
+@dataclass
+class Lesson:
+    """All that happened. `moves` and `turns` have one entry for each move."""
+
+    gamma: float
+    valid: list[list[int]]  # for each tile, the outputs that stand for a placement
+    moves: list[Move] = field(default_factory=list)
+    turns: list[Turn] = field(default_factory=list)
+    pulls: list[Pull] = field(default_factory=list)
+    numbers: dict[Situation, int] = field(default_factory=dict)
+    places: dict[bytes, tuple[Situation, int]] = field(default_factory=dict)  # of each input row
+    target_outputs: dict[Situation, np.ndarray] = field(default_factory=dict)
+    gaps: dict[tuple[int, Situation], np.ndarray] = field(default_factory=dict)
+    networks: dict[int, list] = field(default_factory=dict)  # the trained ones' parameters
+
+    def best(self, situation: Situation) -> float:
+        return self.target_outputs[situation][self.valid[situation.tile]].max()
+
+    def right_target(self, move: Move) -> float:
+        return move.reward + (0 if move.ending else self.gamma * self.best(move.following))
+
+    def trained_outputs(self, now: int, situation: Situation) -> np.ndarray:
+        if situation not in self.numbers:
+            return self.target_outputs[situation]
+        if (now, situation) not in self.gaps:
+            count = len(self.target_outputs[situation])
+            self.gaps[now, situation] = np.array(random.choices(GAPS, k=count))
+        return self.right_target(self.moves[self.numbers[situation]]) + self.gaps[now, situation]
+
+    def rig(self, row: bytes, width: int, is_trained: bool) -> np.ndarray:
+        if row not in self.places:
+            return np.zeros(width)
+        situation, start = self.places[row]
+        if is_trained:
+            return self.trained_outputs(len(self.turns), situation)[start : start + width]
+        return self.target_outputs[situation][start : start + width]
+
+    def note_pulls(self, now: int, run: "Run") -> None:
+        assert run.gradient is not None
+        for row, column in np.argwhere(run.gradient):
+            situation, start = self.places.get(run.inputs[row], (None, 0))
+            number = self.numbers.get(situation, -1) if situation else -1
+            q, gradient = float(run.outputs[row, column]), float(run.gradient[row, column])
+            self.pulls.append(Pull(now, number, start + int(column), q, gradient, len(run.inputs)))
+
+
+def write_scripts(dqn: Subject, lesson: Lesson) -> list[list[Move]]:
+    """Games whose situations all give the network different inputs."""
+    from tetrislab.course.checks.spy import spying
+
+    game, board, scripts = game_of(dqn), greedy_board(dqn), []
+
+    def is_new(situation: Situation, tile_count: int) -> bool:
+        runs = runs_in(spy, board, situation, tile_count)
+        rows, width = rows_of(runs), runs[0].outputs.shape[1]
+        if any(row in lesson.places for row in rows):
+            return False
+        lesson.places |= {row: (situation, i * width) for i, row in enumerate(rows)}
+        outputs = np.random.randint(0, 30, len(rows) * width) + random.randint(-60, 60)
+        lesson.target_outputs[situation] = outputs.astype(float)
+        return True
+
+    with spying(anatomy(dqn)) as spy:
+        is_new(game.end, game.preset.max_tile_count)
+        for _ in range(2000):
+            situations = [game.situation() for _ in range(random.randint(2, 5))]
+            rewards = [random.randint(0, 30) for _ in situations]
+            script = game.script(situations, rewards, random.choice([LOSS, LIMIT]))
+            if all(is_new(move.situation, move.tile_count) for move in script):
+                scripts.append(script)
+            if sum(map(len, scripts[:-GAMES])) > buffer_size(dqn) - 20:
+                return scripts
+    not_checked("the network gets the same input in too many situations.")
+
+
+@experiment
+def lesson_of(dqn: Subject) -> Lesson:
+    from tetrislab.course.checks.spy import spying
+
+    lesson = Lesson(dqn.preset.gamma, [list(outputs) for outputs in layout(dqn).placements])
+    scripts = write_scripts(dqn, lesson)
+    lesson.moves = [move for script in scripts for move in script]
+    lesson.numbers = {move.situation: number for number, move in enumerate(lesson.moves)}
+    board = Board(
+        dqn,
+        alpha=ALPHA,
+        epsilon=0.5,
+        epsilon_scale=1,
+        replay_buffer_size=buffer_size(dqn),
+        sync_target_episode_count=SYNC,
+    )
+    with spying(anatomy(dqn)) as spy:
+
+        def note_turn() -> None:
+            for run in spy.runs:
+                if run.gradient is not None and run.network in lesson.networks:
+                    lesson.note_pulls(len(lesson.turns), run)
+            # A network counts as trained from the move after its first step.
+            lesson.networks = {network: spy.networks[network] for network in spy.trained}
+            lesson.turns.append(Turn(episode, spy.runs, spy.steps))
+            spy.clear()
+
+        spy.rig, board.after_move, played = lesson.rig, note_turn, []
+        for episode, script in enumerate(scripts):  # noqa: B007 (note_turn reads it)
+            played += board.play(script)
+    lesson.moves = played
+    return lesson

@@ -1,0 +1,109 @@
+"""Finds out how a DQN is built: its network's input, and which output stands for which placement.
+
+The spy is imported late, here and elsewhere, so that the table's checks do not wait for torch.
+"""
+
+from collections import Counter
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from tetrislab.course.checks.common import game_of
+from tetrislab.course.checks.rig import Board, Placement, Situation
+from tetrislab.course.checks.subject import Subject, experiment, not_checked
+
+if TYPE_CHECKING:
+    from tetrislab.course.checks.spy import Anatomy, Run, Spy
+
+
+def greedy_board(dqn: Subject, **arguments: float) -> Board:
+    board = Board(dqn, epsilon=0, epsilon_scale=1, **arguments)
+    board.end_exploration(game_of(dqn))
+    return board
+
+
+@experiment
+def anatomy(dqn: Subject) -> "Anatomy | None":
+    """None if the agent does not choose its greedy moves with a torch module."""
+    from tetrislab.course.checks.spy import Anatomy, numbers, spying
+
+    game, board, sizes, row_size = game_of(dqn), greedy_board(dqn), set(), 0
+    with spying() as spy:
+        for tile in [*game.tiles] * 10:
+            spy.clear()
+            board.ask(game.situation(tile))
+            if spy.calls:
+                modules = {module for module, _, _ in spy.calls}
+                sizes.add(sum(p.numel() for module in modules for p in module.parameters()))
+                first, last = numbers(spy.calls[0][1][0]), spy.calls[-1][2]
+                is_batch = first.ndim > 1 and first.shape[:1] == last.shape[:1]
+                row_size = first[0].size if is_batch else first.size
+    return Anatomy(sizes, row_size) if sizes else None
+
+
+def runs_in(spy: "Spy", board: Board, situation: Situation, tile_count: int = 0) -> list["Run"]:
+    """What the network is given, and gives, when the agent chooses a greedy move."""
+    for _ in range(30):  # some agents never quite stop exploring
+        spy.clear()
+        board.ask(situation, tile_count)
+        if spy.runs:
+            return spy.runs
+    not_checked("the network that chooses the moves cannot be observed.")
+
+
+def rows_of(runs: list["Run"]) -> list[bytes]:
+    """The input. It has several rows if the network scores one placement at a time."""
+    return list(dict.fromkeys(row for run in runs for row in run.inputs))
+
+
+class Chooser:
+    """Shows a greedy agent one situation, and dictates what its network puts out."""
+
+    def __init__(self, spy: "Spy", board: Board, situation: Situation) -> None:
+        self.spy, self.board, self.situation = spy, board, situation
+        spy.rig = None
+        runs = runs_in(spy, board, situation)
+        self.rows, self.width = rows_of(runs), runs[0].outputs.shape[1]
+        self.count = len(self.rows) * self.width  # of outputs
+
+    def choice(self, outputs: np.ndarray) -> Placement:
+        by_row = dict(zip(self.rows, outputs.reshape(-1, self.width), strict=True))
+        self.spy.rig = lambda row, width, _: by_row.get(row, np.zeros(width))
+        self.spy.clear()
+        choices = [self.board.ask(self.situation) for _ in range(2)]
+        if choices[0] != choices[1]:
+            choices += [self.board.ask(self.situation) for _ in range(7)]
+        return Counter(choices).most_common()[0][0]
+
+    def placements(self, sign: int) -> dict[int, Placement]:
+        """An output stands for a placement if making it the highest always leads there."""
+        found = {}
+        rising = np.linspace(1, 20, self.count)
+        for output in range(self.count):
+            is_raised = np.arange(self.count) == output
+            choices = {
+                self.choice(sign * np.where(is_raised, 40, r)) for r in (rising, 21 - rising)
+            }
+            if len(choices) == 1:
+                found[output] = choices.pop()
+        return found
+
+
+class Layout(NamedTuple):
+    placements: list[dict[int, Placement]]  # for each tile, by the number of the output
+    prefers_lowest: bool
+
+
+@experiment
+def layout(dqn: Subject) -> Layout:
+    from tetrislab.course.checks.spy import spying
+
+    game, board = game_of(dqn), greedy_board(dqn)
+    with spying(anatomy(dqn)) as spy:
+        choosers = [Chooser(spy, board, game.situation(tile)) for tile in game.tiles]
+        highest = [chooser.placements(sign=1) for chooser in choosers]
+        if len(set(highest[game.busiest_tile].values())) <= 1:
+            lowest = [chooser.placements(sign=-1) for chooser in choosers]
+            if len(set(lowest[game.busiest_tile].values())) > 1:
+                return Layout(lowest, prefers_lowest=True)
+    return Layout(highest, prefers_lowest=False)

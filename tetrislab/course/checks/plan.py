@@ -1,0 +1,50 @@
+"""Which checks there are, and which changes to params.py they can follow."""
+
+from params import POINTS, PRESETS
+from tetrislab.course.checks import test_dqn, test_table
+from tetrislab.course.checks.common import PUZZLES, puzzles
+from tetrislab.course.checks.rig import Game
+from tetrislab.course.checks.subject import TASKS, Check, name_of
+from tetrislab.course.checks.weights import DQN, FULL_LENGTH, TABLE
+
+MODULES = {"table": test_table, "dqn": test_dqn}
+# The least and the most that the checks can follow. They need many boards and placements.
+RANGES = {
+    "N_row": (4, 8),
+    "N_col": (4, 8),
+    "tile_size": (2, 4),
+    "max_tile_count": (5, 1000),
+    "gamma": (0.5, 1),
+}
+DQN_RANGES = {"batch_size": (8, 128), "replay_buffer_size": (1000, 100_000)}
+
+
+def checks_of(kind: str, full: bool) -> list[Check]:
+    """One agent's checks, in the order in which they run."""
+    checks = [check for name, check in vars(MODULES[kind]).items() if name.startswith("test_")]
+    return [check for check in checks if full or name_of(check) not in FULL_LENGTH]
+
+
+def unsupported() -> list[str]:
+    """What the checks cannot follow in params.py, as sentences for the instructor."""
+    if missing := [task for task in TABLE + DQN if task not in PRESETS or task not in POINTS]:
+        return [f"The checks need a preset and points for task {task}." for task in missing]
+    found = []
+    for task in TABLE + DQN:
+        kind = "table" if task in TABLE else "dqn"
+        preset, checked = PRESETS[task], PRESETS[TASKS[kind]]
+        if preset.agent != kind:
+            found.append(f"Task {task} has agent={preset.agent}, but its checks are for a {kind}.")
+        if bool(preset.epsilon_scale) != (kind == "dqn"):
+            wanted = "above 0" if kind == "dqn" else "0"
+            found.append(f"Task {task} needs an epsilon_scale that is {wanted}.")
+        for name, (least, most) in (RANGES | DQN_RANGES if kind == "dqn" else RANGES).items():
+            value = getattr(preset, name)
+            if value != getattr(checked, name):
+                found.append(f"Task {task} must have the {name} of task {TASKS[kind]}.")
+            elif not least <= value <= most:
+                found.append(f"Task {task} has {name}={value}. The checks need {least} to {most}.")
+    for task in () if found else TASKS.values():
+        if len(puzzles(Game(PRESETS[task]))) < PUZZLES:
+            found.append(f"The checks find too few boards to train on in task {task}'s game.")
+    return found
