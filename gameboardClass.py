@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from tetrislab.game.draws import Draws
-from tetrislab.game.rules import LOST, drop_on_cells, pick_tile, reward_for
-from tetrislab.game.tiles import GameSettings, Shape, fixed_sequence, make_tiles
+from tetrislab.game.rules import LOST, drop_on_cells, pick_tile, reward_for, shape_array
+from tetrislab.game.tiles import GameSettings, fixed_sequence, make_tiles
 
 
 class TGameBoard:
@@ -41,8 +40,7 @@ class TGameBoard:
         self.tiles = make_tiles(tile_size)
         self.tile_sequence = fixed_sequence(len(self.tiles), max_tile_count)
         # A generator of its own, so that an agent's random choices never change the tiles.
-        self.tile_rng = Draws(np.random.default_rng(random.getrandbits(64)))
-        self._shapes: dict[int, tuple[Shape, np.ndarray]] = {}
+        self.tile_rng = np.random.default_rng(random.getrandbits(64))
 
         self.board = np.full((N_row, N_col), -1, np.float32)
         self.gameover = 0
@@ -93,16 +91,20 @@ class TGameBoard:
 
     def fn_drop(self) -> int:
         """Drop the tile and return the reward: 10^(N-1) for N full rows, -100 for a loss."""
-        shape = self.tiles[self.cur_tile_type][self.tile_orientation]
-        # The rules need an array. Anyone may change `tiles`, so a kept one is checked before use.
-        kept = self._shapes.get(id(shape))
-        if kept is None or kept[0] != shape:
-            array = np.array(shape, np.int64)
-            kept = self._shapes[id(shape)] = array.tolist(), array
-
-        self.tile_y, cleared = drop_on_cells(self.board, kept[1], int(self.tile_x))
+        shape = shape_array(self.tiles[self.cur_tile_type][self.tile_orientation])
+        self.tile_y, cleared = drop_on_cells(self.board, shape, int(self.tile_x))
         if cleared == LOST:
             self.gameover = 1
         else:
             self.fn_new_tile()
         return reward_for(cleared)
+
+    def fn_preview(self, x: int, orientation: int) -> tuple[np.ndarray, int, int]:
+        """The board, the reward and gameover that such a drop would give. Nothing changes."""
+        tile = self.tiles[self.cur_tile_type]
+        if not (0 <= orientation < len(tile) and 0 <= x <= self.N_col - len(tile[orientation])):
+            raise ValueError(f"x={x}, orientation={orientation} is not a valid placement")
+        board = self.board.copy()
+        _, cleared = drop_on_cells(board, shape_array(tile[orientation]), int(x))
+        gameover = cleared == LOST or self.tile_count == self.max_tile_count
+        return board, reward_for(cleared), int(gameover)

@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 
 from gameboardClass import TGameBoard
 from tetrislab.errors import InputError
-from tetrislab.game.draws import Draws
 
 COURSE = json.loads((Path(__file__).parent / "data" / "course_games.json").read_text())
 TILES = {int(size): tiles for size, tiles in COURSE["tiles"].items()} | {1: [[[[0, 1]]]]}
@@ -129,9 +128,16 @@ def test_impossible_boards_are_refused(size, cause):
         TGameBoard(*size, 50, None, 0)
 
 
-@given(st.integers(0, 2**64), st.lists(st.integers(0, 600), max_size=5))
-def test_draws_in_blocks_are_the_generators_own_numbers(seed, counts):
-    draws, single = Draws(np.random.default_rng(seed)), np.random.default_rng(seed)
-    for count in counts:
-        assert [draws.random() for _ in range(count)] == [single.random() for _ in range(count)]
-        assert draws.generator().random() == single.random()
+@given(st.integers(0, 2**32), st.sampled_from([2, 4]))
+def test_a_preview_shows_the_drop_and_changes_nothing(seed, size):
+    rng, board = np.random.default_rng(seed), TGameBoard(5, 4, size, 6, None, 1)
+    while not board.gameover:
+        moves = plain.placements(board)[board.cur_tile_type]
+        move, before = moves[rng.integers(len(moves))], (picture(board), dict(vars(board)))
+        cells, reward, gameover = board.fn_preview(*move)
+        assert (picture(board), vars(board)) == before
+        board.fn_move(*move)
+        assert (board.fn_drop(), board.gameover) == (reward, gameover)
+        np.testing.assert_array_equal(cells, board.board)
+    with pytest.raises(ValueError, match="not a valid placement"):
+        board.fn_preview(4, 0)

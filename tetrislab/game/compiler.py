@@ -9,35 +9,54 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
-from numba.extending import register_jitable
+from numba.extending import intrinsic, register_jitable
 from platformdirs import user_cache_dir
 
 from tetrislab.sources import digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-OPTIONS: dict[str, Any] = {"error_model": "numpy", "forceinline": True}
-LIBRARY = digest("tetrislab/game/*.py", "tetrislab/learning/*.py")  # called from other files
+CHECKED: dict[str, Any] = {"forceinline": True, "boundscheck": True}  # errors as in Python
+UNCHECKED: dict[str, Any] = {"forceinline": True, "error_model": "numpy"}
+LIBRARY = digest(*(f"tetrislab/{name}/*.py" for name in ("game", "learning", "compiling")))
 
 # Left alone, Numba writes beside the source, which may be an installed package.
 config: Any = numba.config
 config.CACHE_DIR = config.CACHE_DIR or user_cache_dir("tetrislab")
 
 
-def compiled(function: Function, version: str = "", allocates: bool = True) -> Function:
-    """Compile on first use. `version` covers what it calls from beyond game/ and learning/.
+def compiled(function: Function, options: dict[str, Any] = UNCHECKED) -> Function:
+    """Compile on first use. It may call what stands in its own file, in game/ or in learning/."""
+    function.__qualname__ += f"_{LIBRARY}"
+    return cast(Function, numba.njit(cache=True, **options)(function))
 
-    A function that `allocates` no arrays is spared Numba's reference counting, which is slow.
-    """
-    function.__qualname__ += f"_{LIBRARY}{version}"
-    options: dict[str, Any] = OPTIONS | {"cache": True, "_nrt": allocates}
-    return cast(Function, numba.njit(**options)(function))
+
+def checked(function: Function) -> Function:
+    """`compiled`, with a test of every index. For code that learners are likely to edit."""
+    return compiled(function, CHECKED)
 
 
 def compilable(function: Function) -> Function:
     """Leave a function as plain Python, and let compiled code call it too."""
-    return cast(Function, register_jitable(**OPTIONS)(function))
+    return cast(Function, register_jitable(**UNCHECKED)(function))
+
+
+def read_only(view: np.ndarray) -> np.ndarray:
+    view.setflags(write=False)
+    return view
+
+
+@intrinsic
+def compiled_read_only(_: Any, view: Any) -> Any:
+    """To Numba, being read-only is part of an array's type."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        context.nrt.incref(builder, view, arguments[0])
+        return arguments[0]
+
+    return view.copy(readonly=True)(view), generate
 
 
 class CompileNotice(event.Listener):

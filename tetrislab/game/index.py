@@ -2,52 +2,65 @@
 
 import numpy as np
 
-from tetrislab.game.compiler import compilable, compiled
+from tetrislab.game.compiler import compiled
 
 ABSENT = -1
 
 
 class Index:
-    """`keys[n]` is the key with number `n`. Compiled code passes `arrays` to `number_of`."""
+    """`keys[n]` is the key with number `n`. A slot holds a number, and at most half are used."""
 
     def __init__(self, width: int, n_row: int) -> None:
-        self.keys = np.zeros((0, width), np.min_scalar_type(2**n_row - 1))
-        self.size = np.zeros(1, np.int64)  # an array, so that compiled code can change it
-        self.reserve(1)
+        self.keys = np.zeros((1, width), np.min_scalar_type(2**n_row - 1))
+        self.slots = np.full(2, ABSENT, np.int32)
+        self.size = 0
 
     def __len__(self) -> int:
-        return int(self.size[0])
+        return self.size
 
-    @property
-    def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        return self.keys, self.slots, self.size
+    def find(self, key: np.ndarray) -> int:
+        """The key's number, or ABSENT."""
+        return self.slots[slot_of(self.keys, self.slots, key)]
 
-    def reserve(self, extra: int) -> None:
-        """Make room for `extra` more keys."""
-        if len(self) + extra > len(self.keys):
-            self.keys = grown(self.keys, len(self) + extra)
-            self.slots = np.full(2 * len(self.keys), ABSENT, np.int32)  # at most half are used
-            fill_slots(self.keys, self.slots, len(self))
+    def add(self, key: np.ndarray) -> int:
+        """The key's number. A new key gets the next one."""
+        number = self.find(key)
+        if number != ABSENT:
+            return number
+        if self.size == len(self.keys):
+            self.grow()
+        insert(self.keys, self.slots, key, self.size)
+        self.size += 1
+        return self.size - 1
+
+    def grow(self) -> None:
+        self.keys = doubled(self.keys)
+        self.slots = slots_for(self.keys, self.size)
 
     def numbers(self, keys: np.ndarray, add: bool = False) -> np.ndarray:
-        """The number of each key. A new key gets the next number if `add`, else ABSENT."""
-        if add:
-            self.reserve(len(keys))
-        return number_all(self.arrays, np.ascontiguousarray(keys, np.int64), add)
+        """`find` or `add` for many keys."""
+        while add and self.size + len(keys) > len(self.keys):
+            self.grow()
+        keys = np.ascontiguousarray(keys, np.int64)
+        numbers, self.size = number_all(self.keys, self.slots, self.size, keys, add)
+        return numbers
 
 
-def grown(array: np.ndarray, length: int) -> np.ndarray:
-    """`array`, padded with zeros to a power of two if it is shorter than `length`."""
-    if length <= len(array):
-        return array
-    larger = np.zeros((1 << (length - 1).bit_length(), *array.shape[1:]), array.dtype)
-    larger[: len(array)] = array
+@compiled
+def doubled(array: np.ndarray) -> np.ndarray:
+    """The array, followed by as many zeros."""
+    larger = np.zeros((2 * len(array),) + array.shape[1:], array.dtype)  # noqa: RUF005
+    old, new = array.reshape(array.size), larger.reshape(larger.size)
+    for i in range(len(old)):  # Numba takes seconds to compile a copy between slices
+        new[i] = old[i]
     return larger
 
 
-@compilable
+@compiled
 def slot_of(keys: np.ndarray, slots: np.ndarray, key: np.ndarray) -> int:
     """The slot that holds the key's number, or the free slot where it belongs."""
+    if len(key) != keys.shape[1]:
+        raise ValueError("a state must have one entry per column, and then the tile")
     mixed = np.uint64(0)
     for i in range(len(key)):
         mixed = (mixed + np.uint64(key[i])) * np.uint64(0x9E3779B97F4A7C15)
@@ -62,30 +75,33 @@ def slot_of(keys: np.ndarray, slots: np.ndarray, key: np.ndarray) -> int:
     return slot
 
 
-@compilable
-def number_of(arrays: tuple[np.ndarray, np.ndarray, np.ndarray], key: np.ndarray, add: bool) -> int:
-    """`Index.numbers` for one key. The caller reserves the room."""
-    keys, slots, size = arrays
-    slot = slot_of(keys, slots, key)
-    if add and slots[slot] == ABSENT:
-        slots[slot] = size[0]
-        for i in range(len(key)):
-            keys[size[0], i] = key[i]
-        size[0] += 1
-    return slots[slot]
+@compiled
+def insert(keys: np.ndarray, slots: np.ndarray, key: np.ndarray, number: int) -> None:
+    for i in range(len(key)):
+        keys[number, i] = key[i]
+        if keys[number, i] != key[i]:
+            raise ValueError("an entry of a state must be a whole number that fits a column")
+    slots[slot_of(keys, slots, key)] = number
+
+
+@compiled
+def slots_for(keys: np.ndarray, size: int) -> np.ndarray:
+    slots = np.empty(2 * len(keys), np.int32)
+    slots.fill(ABSENT)
+    for number in range(size):
+        slots[slot_of(keys, slots, keys[number])] = number
+    return slots
 
 
 @compiled
 def number_all(
-    arrays: tuple[np.ndarray, np.ndarray, np.ndarray], keys: np.ndarray, add: bool
-) -> np.ndarray:
-    numbers = np.empty(len(keys), np.int64)
-    for i in range(len(keys)):
-        numbers[i] = number_of(arrays, keys[i], add)
-    return numbers
-
-
-@compiled
-def fill_slots(keys: np.ndarray, slots: np.ndarray, size: int) -> None:
-    for number in range(size):
-        slots[slot_of(keys, slots, keys[number])] = number
+    keys: np.ndarray, slots: np.ndarray, size: int, wanted: np.ndarray, add: bool
+) -> tuple[np.ndarray, int]:
+    numbers = np.empty(len(wanted), np.int64)
+    for i in range(len(wanted)):
+        numbers[i] = slots[slot_of(keys, slots, wanted[i])]
+        if add and numbers[i] == ABSENT:
+            insert(keys, slots, wanted[i], size)
+            numbers[i] = size
+            size += 1
+    return numbers, size

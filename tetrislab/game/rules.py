@@ -6,12 +6,14 @@ An action numbers the valid placements of one tile: by orientation, then from le
 
 from typing import Any, NamedTuple
 
+import numba
 import numpy as np
-from numba import boolean, int64
+from numba import boolean, int64, types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from tetrislab.game.compiler import compilable, compiled
-from tetrislab.game.tiles import Tiles, fixed_sequence, make_tiles
+from tetrislab.game.tiles import MAX_SIDE, Shape, Tiles, fixed_sequence, make_tiles
 
 LOST = -1  # in place of a number of cleared rows
 
@@ -43,7 +45,7 @@ def leading_zeros(_: Any, value: Any) -> Any:
 @compilable
 def height(column: int) -> int:
     """The number of rows up to and including the column's top cell."""
-    return 64 - leading_zeros(column)  # type: ignore[call-arg]
+    return 64 - leading_zeros(column)
 
 
 @compiled
@@ -84,13 +86,20 @@ def drop(board: np.ndarray, n_row: int, shape: np.ndarray, x: int) -> int:
     return cleared
 
 
+@compilable
+def column_at(cells: np.ndarray, c: int) -> int:
+    column = 0
+    for r in range(len(cells)):
+        column |= (cells[r, c] > 0) << r
+    return column
+
+
 @compiled
 def to_columns(cells: np.ndarray) -> np.ndarray:
     """The course's array of +1 and -1 as a board of columns."""
-    board = np.zeros(cells.shape[1], np.int64)
-    for r in range(cells.shape[0]):
-        for c in range(cells.shape[1]):
-            board[c] |= (cells[r, c] > 0) << r
+    board = np.empty(cells.shape[1], np.int64)
+    for c in range(len(board)):
+        board[c] = column_at(cells, c)
     return board
 
 
@@ -102,14 +111,38 @@ def write_cells(board: np.ndarray, cells: np.ndarray) -> None:
             cells[r, c] = 2 * (board[c] >> r & 1) - 1
 
 
+@intrinsic
+def stack_memory(_: Any) -> Any:
+    """Room for one board until the caller returns. A new array takes longer than the drop."""
+    return types.CPointer(int64)(), lambda context, builder, *_: cgutils.alloca_once(
+        builder, context.get_value_type(int64), MAX_SIDE
+    )
+
+
 @compiled
 def drop_on_cells(cells: np.ndarray, shape: np.ndarray, x: int) -> tuple[int, int]:
     """`drop` for the course's array. Returns the landing row and the result of the drop."""
-    board = to_columns(cells)
+    board = numba.carray(stack_memory(), MAX_SIDE)[: cells.shape[1]]
+    for c in range(cells.shape[1]):
+        board[c] = column_at(cells, c)
     y = landing_row(board, shape, x)
     cleared = drop(board, len(cells), shape, x)
     write_cells(board, cells)
     return y, cleared
+
+
+ARRAYS: dict[int, tuple[Shape, np.ndarray]] = {}
+
+
+def shape_array(shape: Shape) -> np.ndarray:
+    """`np.array(shape)`, which takes longer than a drop. So it is kept until `shape` changes."""
+    kept = ARRAYS.get(id(shape))
+    if kept is None or kept[0] != shape:
+        if len(ARRAYS) > 1000:
+            ARRAYS.clear()
+        array = np.array(shape, np.int64)
+        kept = ARRAYS[id(shape)] = array.tolist(), array
+    return kept[1]
 
 
 class Game(NamedTuple):
@@ -134,21 +167,27 @@ class Game(NamedTuple):
         return self.placements.shape[1]
 
 
+def placements_of(tiles: Tiles, n_col: int) -> list[list[tuple[int, int]]]:
+    """[tile][action]: x and orientation."""
+    return [
+        [(x, o) for o, shape in enumerate(tile) for x in range(n_col - len(shape) + 1)]
+        for tile in tiles
+    ]
+
+
 def make_game(source: Any) -> Game:
     """The Game of a TGameBoard, whose own tiles then count, or of a set of settings."""
     tiles: Tiles = getattr(source, "tiles", None) or make_tiles(source.tile_size)
     sequence = getattr(source, "tile_sequence", None) or fixed_sequence(
         len(tiles), source.max_tile_count
     )
-    options = [
-        [(x, o, len(s)) for o, s in enumerate(tile) for x in range(source.N_col - len(s) + 1)]
-        for tile in tiles
-    ]
+    options = placements_of(tiles, source.N_col)
     n_actions = np.array([len(option) for option in options], np.int64)
     placements = np.zeros((len(tiles), n_actions.max(), 3), np.int64)
     shapes = np.zeros((*placements.shape[:2], source.N_col, 2), np.int64)
     for tile, option in enumerate(options):
-        for action, (x, orientation, width) in enumerate(option):
+        for action, (x, orientation) in enumerate(option):
+            width = len(tiles[tile][orientation])
             placements[tile, action] = x, orientation, width
             shapes[tile, action, :width] = tiles[tile][orientation]
     return Game(
