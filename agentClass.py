@@ -1,4 +1,4 @@
-"""The agents: Q-learning with a table, a deep Q-network, an afterstate network, and a person.
+"""The agents: Q-learning with a table, a deep Q-network, and a person.
 
 An action is a number: 0, 1, 2, ... over the valid placements of the tile in hand.
 The base class `Agent` (tetrislab/agent.py) keeps the books, and provides:
@@ -8,8 +8,8 @@ The base class `Agent` (tetrislab/agent.py) keeps the books, and provides:
     self.move(action)               puts the tile in hand there
     self.learning                   False once a saved strategy is loaded
 
-Edit freely. The next run does what this file says, in compiled code or through the methods.
-tetris.py takes every constructor argument from params.py, so change the settings there.
+Edit freely: what you read here is what runs. The settings come from params.py.
+The DQN imports torch inside its methods, so that the table need not wait for it.
 """
 
 import copy
@@ -18,18 +18,10 @@ from typing import Any
 import numpy as np
 
 from tetrislab.agent import Agent
-from tetrislab.game.batch import cells_of, successors
-from tetrislab.game.compiler import compilable
-from tetrislab.game.rules import to_columns
-from tetrislab.learning.afterstates import HORIZON, POINTS, add_values, describe
 from tetrislab.learning.qtable import QTable, state_of
-from tetrislab.learning.replay import ReplayBuffer, TransitionBuffer
-from tetrislab.learning.small import max_over_valid
-
-# These four are plain Python. Training a table also compiles them into its episode loop.
+from tetrislab.learning.replay import ReplayBuffer
 
 
-@compilable
 def exploration_rate(epsilon: float, epsilon_scale: float, episode: int) -> float:
     """epsilon_E = max(epsilon, 1 - E / epsilon_scale), or just epsilon if the scale is 0."""
     if epsilon_scale == 0:
@@ -37,7 +29,6 @@ def exploration_rate(epsilon: float, epsilon_scale: float, episode: int) -> floa
     return max(epsilon, 1 - episode / epsilon_scale)
 
 
-@compilable
 def greedy(q: np.ndarray, rng: np.random.Generator) -> int:
     """An action with the highest Q, ties broken at random."""
     best, highest, ties = 0, q[0], 1
@@ -52,7 +43,6 @@ def greedy(q: np.ndarray, rng: np.random.Generator) -> int:
     return best
 
 
-@compilable
 def epsilon_greedy(q: np.ndarray, epsilon: float, rng: np.random.Generator) -> int:
     """With probability epsilon any action, else a greedy one."""
     if rng.random() < epsilon:
@@ -60,7 +50,6 @@ def epsilon_greedy(q: np.ndarray, epsilon: float, rng: np.random.Generator) -> i
     return greedy(q, rng)
 
 
-@compilable
 def q_learning_update(
     q: float, reward: float, next_q: np.ndarray, done: bool, alpha: float, gamma: float
 ) -> float:
@@ -73,7 +62,6 @@ def q_learning_update(
 class TQAgent(Agent):
     """Q-learning with a table (tasks 1a to 1d)."""
 
-    KIND, STRATEGY = "table", "q_table"  # its name in agent=, and what it needs in order to play
     INITIAL_Q = 0.0
 
     def __init__(
@@ -95,14 +83,17 @@ class TQAgent(Agent):
     def fn_init(self, gameboard: Any) -> None:
         super().fn_init(gameboard)
         self.q_table = QTable(self.game, self.INITIAL_Q)
-        self.apply_loaded_strategy()
 
     def fn_read_state(self) -> None:
         """The state: each column's cells as the bits of a number, then the tile."""
         self.state = state_of(self.gameboard.board, int(self.gameboard.cur_tile_type))
 
+    def fn_q_values(self) -> np.ndarray:
+        """Q(s,a) for each action in the present state."""
+        return self.q_table[self.state]
+
     def fn_select_action(self) -> None:
-        q = self.q_table[self.state]
+        q = self.fn_q_values()
         if self.learning:
             epsilon = exploration_rate(self.epsilon, self.epsilon_scale, self.episode)
             self.action = epsilon_greedy(q, epsilon, self.rng)
@@ -111,7 +102,7 @@ class TQAgent(Agent):
         self.move(self.action)
 
     def fn_reinforce(self, old_state: np.ndarray, reward: float) -> None:
-        q = self.q_table[old_state][self.action]
+        q = self.q_table[old_state, self.action]
         next_q = self.q_table[self.state]
         done = bool(self.gameboard.gameover)
         self.q_table[old_state, self.action] = q_learning_update(
@@ -127,20 +118,14 @@ class TQAgent(Agent):
         old_state = self.state
         reward = self.gameboard.fn_drop()
         self.reward_tots[self.episode] += reward
-        self.fn_read_state()
+        if self.gameboard.gameover:  # otherwise the board has just called it, for the next tile
+            self.fn_read_state()
         if self.learning:
             self.fn_reinforce(old_state, reward)
-
-    def action_values(self, boards: np.ndarray, tiles: np.ndarray, tiles_left: int) -> np.ndarray:
-        """[i, action]: Q for `tiles[i]` on `boards[i]`. Only evaluation and the window use it."""
-        q = self.q_table.lookup(np.column_stack((boards, tiles)))
-        return np.where(self.game.valid[tiles], q, -np.inf)
 
 
 class TDQNAgent(Agent):
     """A deep Q-network with a replay buffer and a target network (task 2a)."""
-
-    KIND, STRATEGY = "dqn", "q_network"
 
     def __init__(
         self,
@@ -167,51 +152,85 @@ class TDQNAgent(Agent):
         self.device = device
 
     def fn_init(self, gameboard: Any) -> None:
-        from tetrislab.learning.networks import Adam, Network  # torch takes a second to import
+        import torch
 
         super().fn_init(gameboard)
+        self.prepare_torch(self.device)
         self.one_hot = 2 * np.eye(self.game.n_tiles, dtype=np.float32) - 1  # +1 and -1, like cells
-        n_inputs = gameboard.N_row * gameboard.N_col + self.game.n_tiles
-        n_outputs = self.game.max_actions
-        self.q_network = Network([n_inputs, 64, 64, n_outputs], self.rng, self.device)
-        if self.learning:
-            self.target_network = copy.deepcopy(self.q_network)
-            self.optimizer = Adam(self.q_network, lr=self.alpha)
-            self.exp_buffer = TransitionBuffer(self.replay_buffer_size, n_inputs, n_outputs)
-        self.apply_loaded_strategy()
+        n_inputs = len(self.encode(gameboard.board, tile=0))
+        self.q_network = self.make_network(n_inputs, self.game.max_actions).to(self.device)
+        self.target_network = copy.deepcopy(self.q_network)
+        self.optimizer = torch.optim.Adam(self.q_network.parameters(), lr=self.alpha, fused=True)
+        self.exp_buffer = ReplayBuffer(
+            self.replay_buffer_size,
+            state=(np.float32, n_inputs),
+            action=np.int64,
+            reward=np.float32,
+            next_state=(np.float32, n_inputs),
+            next_valid=(np.bool_, self.game.max_actions),
+            done=np.bool_,
+        )
 
-    def encode(self, cells: np.ndarray, tile: int | np.ndarray) -> np.ndarray:
-        """The network's input: the flattened board, then the tile's one-hot. Takes batches too."""
-        flat = cells.reshape(*cells.shape[:-2], -1)
-        return np.concatenate((flat, self.one_hot[tile]), axis=-1)
+    def make_network(self, n_inputs: int, n_outputs: int) -> Any:
+        """Two hidden layers of 64, and one output per action."""
+        from torch import nn
+
+        return nn.Sequential(
+            nn.Linear(n_inputs, 64),
+            nn.ReLU(),
+            nn.Linear(64, 64),
+            nn.ReLU(),
+            nn.Linear(64, n_outputs),
+        )
+
+    def encode(self, cells: np.ndarray, tile: int) -> np.ndarray:
+        """The network's input: the flattened board, then the tile's one-hot."""
+        return np.concatenate((cells.ravel(), self.one_hot[tile]))
+
+    def tensor(self, array: np.ndarray) -> Any:
+        import torch
+
+        return torch.as_tensor(array, device=self.device)
 
     def fn_read_state(self) -> None:
         self.state = self.encode(self.gameboard.board, self.gameboard.cur_tile_type)
 
+    def fn_q_values(self) -> np.ndarray:
+        """Q(s,a) for each action in the present state."""
+        import torch
+
+        with torch.no_grad():
+            q = self.q_network(self.tensor(self.state[None]))  # a batch of one
+        return q.cpu().numpy()[0, : self.game.n_actions[self.gameboard.cur_tile_type]]
+
     def fn_select_action(self) -> None:
-        n_actions = self.game.n_actions[self.gameboard.cur_tile_type]
         epsilon = exploration_rate(self.epsilon, self.epsilon_scale, self.episode)
         if self.learning and self.rng.random() < epsilon:
-            self.action = int(self.rng.random() * n_actions)
+            self.action = int(self.rng.integers(self.game.n_actions[self.gameboard.cur_tile_type]))
         else:
-            q = self.q_network.predict_one(self.state)
-            self.action = int(q[:n_actions].argmax())
+            self.action = int(self.fn_q_values().argmax())
         self.move(self.action)
 
     def fn_reinforce(self, batch: np.ndarray) -> None:
-        """One Adam step on the batch's sum of (Q(s,a) - y)^2.
+        """One Adam step on the batch's mean of (Q(s,a) - y)^2.
 
         y = r + gamma * max Q_target(s',a'), or y = r where the game ended.
-
-        The batch has an array each for state, action, reward, next_state, next_valid and done.
-        The buffer adds next_q_target, which is `target_network.predict(next_state)`.
         """
-        future = max_over_valid(batch["next_q_target"], batch["next_valid"])
+        import torch
+
+        with torch.no_grad():
+            next_q = self.target_network(self.tensor(batch["next_state"])).cpu().numpy()
+        future = np.where(batch["next_valid"], next_q, -np.inf).max(axis=1)
         future[batch["done"]] = 0
         td_target = batch["reward"] + self.gamma * future
 
-        loss = self.q_network.action_error(batch["state"], batch["action"], td_target)
-        self.optimizer.minimize(loss)  # zero_grad, backward, step
+        all_q = self.q_network(self.tensor(batch["state"]))
+        q = all_q.gather(1, self.tensor(batch["action"][:, None]))  # a column: Q(s,a) in each row
+        loss = torch.nn.functional.mse_loss(q, self.tensor(td_target[:, None]))
+
+        self.optimizer.zero_grad()
+        loss.backward()
+        self.optimizer.step()
 
     def fn_turn(self) -> None:
         if self.gameboard.gameover:
@@ -230,169 +249,7 @@ class TDQNAgent(Agent):
             done = self.gameboard.gameover
             self.exp_buffer.append(old_state, self.action, reward, self.state, next_valid, done)
             if len(self.exp_buffer) == self.replay_buffer_size:
-                batch = self.exp_buffer.sample(self.batch_size, self.rng, self.target_network)
-                self.fn_reinforce(batch)
-
-    def action_values(self, boards: np.ndarray, tiles: np.ndarray, tiles_left: int) -> np.ndarray:
-        """[i, action]: Q for `tiles[i]` on `boards[i]`. Only evaluation and the window use it."""
-        q = self.q_network.predict(self.encode(cells_of(boards, self.game.N_row), tiles))
-        return np.where(self.game.valid[tiles], q, -np.inf)
-
-
-class TAfterstateAgent(Agent):
-    """A network that values the board after a drop, before the next tile is known (task 2b).
-
-    With k tiles left after the drop:
-
-        Q_k(board, tile, a) = r + gamma * V_k(board after the drop)
-        V_k+1(board)       <- mean over tiles of max over a of Q_k(board, tile, a)
-
-    The network gives V for every k up to HORIZON at once, in units of POINTS, so each board that
-    it meets teaches all of them.
-    """
-
-    KIND, STRATEGY = "afterstate", "average_network"
-    FROM_FILE = ("gamma", "hidden", "features", "lookahead")  # a loaded strategy brings its own
-    MOVES_PER_STEP = 10  # of Adam
-    CLOSE_CALL = 60  # points: looking ahead seldom overturns a larger lead
-
-    def __init__(
-        self,
-        alpha: float,
-        epsilon: float,
-        episode_count: int,
-        *,
-        replay_buffer_size: int = 50_000,
-        batch_size: int = 256,
-        alpha_scale: float = 0,
-        epsilon_scale: float = 0,
-        temperature: float = 1.0,
-        gamma: float = 1.0,
-        hidden: int = 192,
-        features: int = 1,
-        mirror: int = 1,
-        lookahead: int = 0,
-        device: str = "cpu",
-        seed: int | None = None,
-    ) -> None:
-        super().__init__(episode_count, seed)
-        self.alpha = alpha
-        self.epsilon = epsilon
-        self.replay_buffer_size = replay_buffer_size
-        self.batch_size = batch_size
-        self.alpha_scale = alpha_scale
-        self.epsilon_scale = epsilon_scale
-        self.temperature = temperature
-        self.gamma = gamma
-        self.hidden = hidden
-        self.features = features
-        self.mirror = mirror
-        self.lookahead = lookahead
-        self.device = device
-
-    def fn_init(self, gameboard: Any) -> None:
-        from tetrislab.learning.networks import Adam, ResidualNetwork
-
-        super().fn_init(gameboard)
-        n_inputs = self.encode(to_columns(gameboard.board)[None]).shape[1]
-        sizes = [n_inputs, self.hidden, *[self.hidden // 2] * 3, HORIZON]
-        # A running average of the trained weights. It is steadier, so it plays and gives targets.
-        self.average_network = ResidualNetwork(sizes, self.rng, self.device)
-        if self.learning:
-            self.value_network = copy.deepcopy(self.average_network)
-            self.optimizer = Adam(self.value_network, lr=self.alpha, weight_decay=0.05)
-            self.exp_buffer = ReplayBuffer(
-                self.replay_buffer_size,
-                board=(np.int64, gameboard.N_col),
-                td_target=(np.float32, HORIZON),
-            )
-        self.apply_loaded_strategy()
-
-    def encode(self, boards: np.ndarray) -> np.ndarray:
-        return describe(boards, self.game.N_row, bool(self.features))
-
-    def q_values(self, boards: np.ndarray, tiles: np.ndarray) -> np.ndarray:
-        """[i, action, k]: Q_k of each placement of `tiles[i]` on `boards[i]`."""
-        after, which, rewards = successors(self.game, boards, tiles)
-        values = self.average_network.predict(self.encode(after))
-        return add_values(rewards, which, values, float(self.gamma))
-
-    def q_values_of_all_tiles(self, board: np.ndarray) -> np.ndarray:
-        """[tile, action, k]. Any tile may come next: the agent never sees which."""
-        return self.q_values(board[None].repeat(self.game.n_tiles, 0), np.arange(self.game.n_tiles))
-
-    def fn_read_state(self) -> None:
-        self.state = to_columns(self.gameboard.board)
-
-    def fn_select_action(self) -> None:
-        tile, tiles_left = self.gameboard.cur_tile_type, self.tiles_left()
-        if self.learning:
-            self.all_q = self.q_values_of_all_tiles(self.state)  # fn_turn learns from these too
-            q = self.all_q[tile, :, min(tiles_left, HORIZON) - 1]
-            # The argmax of Q plus Gumbel noise is a draw from the softmax of Q.
-            temperature = self.temperature * (1 + max(0, q.max()) / 100)
-            q = q + temperature * self.rng.gumbel(size=len(q))
-        else:
-            q = self.action_values(self.state[None], np.array([tile]), tiles_left)[0]
-        epsilon = exploration_rate(self.epsilon, self.epsilon_scale, self.episode)
-        if self.learning and self.rng.random() < epsilon:
-            self.action = int(self.rng.random() * self.game.n_actions[tile])
-        else:
-            self.action = int(q.argmax())
-        self.move(self.action)
-
-    def fn_reinforce(self, batch: np.ndarray) -> None:
-        """One Adam step on (V(board) - td_target)^2."""
-        boards = batch["board"].copy()
-        if self.mirror:  # a mirrored board is worth the same, since the set of tiles is symmetric
-            boards[::2] = boards[::2, ::-1]
-        decay = max(0.02, 1 - self.episode / self.alpha_scale) if self.alpha_scale else 1
-        self.optimizer.param_groups[0]["lr"] = self.alpha * decay
-
-        loss = self.value_network.squared_error(self.encode(boards), batch["td_target"] / POINTS)
-        self.optimizer.minimize(loss)  # zero_grad, backward, step
-        self.average_network.move_toward(self.value_network, 0.02)
-
-    def fn_turn(self) -> None:
-        if self.gameboard.gameover:
-            self.episode += 1
-            self.restart_or_exit()
-            return
-        self.fn_select_action()
-        old_state = self.state
-        self.reward_tots[self.episode] += self.gameboard.fn_drop()
-        self.fn_read_state()
-        if self.learning:
-            td_target = self.all_q.max(axis=1).mean(axis=0)
-            self.exp_buffer.append(old_state, td_target)
-            if self.exp_buffer.added % self.MOVES_PER_STEP == 0:
-                # Stored targets go out of date, fastest early on: use the latest twelfth of them.
-                latest = max(3000, self.exp_buffer.added // 12)
-                self.fn_reinforce(self.exp_buffer.sample_latest(self.batch_size, self.rng, latest))
-
-    def action_values(self, boards: np.ndarray, tiles: np.ndarray, tiles_left: int) -> np.ndarray:
-        """[i, action]: Q for `tiles[i]` on `boards[i]`, as a saved strategy plays."""
-        k = min(tiles_left, HORIZON) - 1
-        parts = [slice(i, i + 64) for i in range(0, len(tiles), 64)]  # small enough for the cache
-        q = np.concatenate([self.q_values(boards[p], tiles[p])[:, :, k].copy() for p in parts])
-        if self.lookahead and k > 0:
-            for i in range(len(q)):
-                self.look_ahead(boards[i : i + 1], tiles[i : i + 1], k, q[i])
-        return q
-
-    def look_ahead(self, board: np.ndarray, tile: np.ndarray, k: int, q: np.ndarray) -> None:
-        """In `q`, value the best few placements again by trying every next tile on them."""
-        best = [a for a in np.argsort(-q)[: self.lookahead] if q[a] > q.max() - self.CLOSE_CALL]
-        if len(best) < 2:
-            return
-        after, (which,), (rewards,) = successors(self.game, board, tile)
-        for action in best:
-            if which[action] >= 0:  # not a loss
-                next_q = self.q_values_of_all_tiles(after[which[action]])[:, :, k - 1]
-                q[action] = rewards[action] + self.gamma * next_q.max(axis=1).mean()
-        untried = np.ones(len(q), bool)
-        untried[best] = False
-        q[untried] = np.minimum(q[untried], q[best].max() - 1)  # only a tried one may win
+                self.fn_reinforce(self.exp_buffer.sample(self.batch_size, self.rng))
 
 
 class THumanAgent:

@@ -1,4 +1,4 @@
-"""The settings of a run, and the course's tasks as presets."""
+"""The course: the settings of a run, the tasks as presets, and their points."""
 
 import re
 from dataclasses import dataclass, field, fields, replace
@@ -7,12 +7,7 @@ from typing import Any
 from tetrislab.errors import InputError, unknown
 from tetrislab.game.tiles import GameSettings
 
-AGENT_CLASSES = {"table": "TQAgent", "dqn": "TDQNAgent"}
-# Our solution to 2b, which the handout leaves out.
-AGENT_CLASSES["afterstate"] = "TAfterstateAgent"
-# End of our solution.
-LEARNERS = tuple(AGENT_CLASSES)
-NETWORKS = LEARNERS[1:]
+LEARNERS, NETWORKS = ("table", "dqn"), ("dqn",)
 
 
 def setting(
@@ -32,7 +27,7 @@ class Params:
     tile_size: int = setting(2, "1: a single cell, 2: four small tiles, 4: the tetrominoes")
     max_tile_count: int = setting(50, "tiles in a game")
     stochastic_prob: float = setting(1.0, "chance that a tile is random, not from the sequence")
-    agent: str = setting("table", f"{', '.join(LEARNERS)}; brings that agent's usual settings")
+    agent: str = setting("table", "a kind of agent, such as table or dqn, with its usual settings")
     seed: int | None = setting(None, "fixes the result; drawn at random if not set", (0, 2**32 - 1))
 
     episode_count: int = setting(1000, "games to train for", (1, 50_000_000), LEARNERS)
@@ -48,23 +43,6 @@ class Params:
     sync_target_episode_count: int = setting(
         100, "episodes between copies to the target network", (1, 1e12), ("dqn",)
     )
-    # Our solution to 2b, which the handout leaves out.
-    alpha_scale: float = setting(
-        0,
-        "alpha falls to 2% of itself over this many episodes; 0: no decay",
-        (0, 1e12),
-        ("afterstate",),
-    )
-    temperature: float = setting(
-        1.0, "softmax exploration, in points plus % of Q", (0, 1e6), ("afterstate",)
-    )
-    hidden: int = setting(192, "width of the first hidden layer", (2, 2048), ("afterstate",))
-    features: int = setting(1, "1: heights, holes and more; 0: cells only", (0, 1), ("afterstate",))
-    mirror: int = setting(1, "1: also learn from mirrored boards", (0, 1), ("afterstate",))
-    lookahead: int = setting(
-        0, "best moves that a saved strategy tries against each next tile", (0, 64), ("afterstate",)
-    )
-    # End of our solution.
 
     @property
     def game(self) -> GameSettings:
@@ -72,15 +50,11 @@ class Params:
 
     def agent_settings(self) -> dict[str, Any]:
         """The settings that this run's agent takes."""
-        return {
-            f.name: getattr(self, f.name) for f in fields(self) if self.agent in f.metadata["of"]
-        }
+        taken = [f for f in fields(self) if self.takes(f.metadata["of"])]
+        return {f.name: getattr(self, f.name) for f in taken}
 
-    def using(self, agent: str) -> "Params":
-        """The same game for another agent, with that agent's usual settings for such tiles."""
-        if agent == self.agent or agent not in USUAL:
-            return replace(self, agent=agent)
-        return replace(self, agent=agent, **USUAL[agent][self.tile_size == 4].agent_settings())
+    def takes(self, agents: tuple[str, ...]) -> bool:
+        return self.agent in agents
 
     def check(self) -> None:
         """Raise InputError unless every setting can be used."""
@@ -95,18 +69,16 @@ class Params:
         self.game.check()
         if not re.fullmatch(r"\w[\w.-]{0,59}", self.task):
             raise InputError(f"task={self.task!r} goes into file names: use letters and digits")
-        if self.agent not in (*LEARNERS, "optimal"):
-            raise unknown("agent", self.agent, LEARNERS)
         if self.device not in ("cpu", "cuda"):
             raise unknown("device", self.device, ("cpu", "cuda"))
         if self.agent == "table" and self.alpha > 1:
             raise InputError(f"alpha={self.alpha} is out of range: a Q-table needs 0 to 1")
-        if self.agent in NETWORKS and self.batch_size > self.replay_buffer_size:
+        if self.takes(NETWORKS) and self.batch_size > self.replay_buffer_size:
             raise InputError(
                 f"batch_size={self.batch_size} is more than "
                 f"replay_buffer_size={self.replay_buffer_size}"
             )
-        if self.agent in NETWORKS and self.replay_buffer_size * self.N_row * self.N_col > 2e8:
+        if self.takes(NETWORKS) and self.replay_buffer_size * self.N_row * self.N_col > 2e8:
             raise InputError(
                 f"replay_buffer_size={self.replay_buffer_size} is too large for this board: "
                 "it may hold 200 million cells"
@@ -120,23 +92,6 @@ PARAM_TASK1d = replace(PARAM_TASK1c, task="1d", N_row=8, N_col=8, tile_size=4)
 PARAM_TASK2a = Params("2a", agent="dqn", alpha=0.001, epsilon_scale=5_000, episode_count=10_000)
 # What the course suggests for 2b.
 PARAM_TASK2b = replace(PARAM_TASK2a, task="2b", N_row=8, N_col=8, tile_size=4, epsilon_scale=50_000)
-# The settings that `agent=` brings, for small tiles and for tetrominoes.
-USUAL = {"table": (PARAM_TASK1c, PARAM_TASK1d), "dqn": (PARAM_TASK2a, PARAM_TASK2b)}
-
-# Our solution to 2b, which the handout leaves out.
-PARAM_TASK2b = replace(
-    PARAM_TASK2b,
-    agent="afterstate",
-    episode_count=15_000,
-    alpha=0.003,
-    alpha_scale=15_000,
-    epsilon=0,
-    epsilon_scale=0,
-    replay_buffer_size=50_000,
-    batch_size=256,
-)
-USUAL["afterstate"] = replace(PARAM_TASK2b, episode_count=3_000, alpha_scale=3_000), PARAM_TASK2b
-# End of our solution.
 
 # The points of each task. The checks give those of 1a, 1b, 1c and 2a, and a person those of 1d.
 POINTS = {"1a": 3, "1b": 1, "1c": 1, "1d": 1, "2a": 4, "2b": 2}

@@ -9,11 +9,12 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agentClass import TAfterstateAgent, TDQNAgent, TQAgent, epsilon_greedy
+from agentClass import TDQNAgent, TQAgent, epsilon_greedy
 from gameboardClass import TGameBoard
 from tetrislab.game.rules import to_columns
 from tetrislab.game.tiles import make_tiles
-from tetrislab.learning.afterstates import HORIZON, POINTS, describe
+from tetrislab.solution.agent import TAfterstateAgent
+from tetrislab.solution.features import HORIZON, POINTS, describe
 
 
 def train(agent):
@@ -91,14 +92,13 @@ def test_the_dqn_matches_a_plain_one_given_the_same_batches():
     TGameBoard(4, 4, 2, 6, ours, 1)
     plain.Board(4, 4, make_tiles(2), 6, theirs, 1)
     for mine, other in zip(ours.q_network.parameters(), theirs.network.parameters(), strict=True):
-        other.data.copy_(mine.t())
+        other.data.copy_(mine)
     theirs.target = copy.deepcopy(theirs.network)
-    theirs.optimizer.param_groups[0]["eps"] /= 8  # its loss is the mean of 8 where ours is the sum
     reinforce = ours.fn_reinforce
 
     def both(batch):
         reinforce(batch)
-        theirs.fn_reinforce([[row[name] for name in batch.dtype.names[:6]] for row in batch])
+        theirs.fn_reinforce([[row[name] for name in batch.dtype.names] for row in batch])
 
     ours.fn_reinforce = both
     while ours.episode < 50:
@@ -106,9 +106,9 @@ def test_the_dqn_matches_a_plain_one_given_the_same_batches():
         ours.fn_turn()
         if ended and ours.episode % 3 == 0:
             theirs.target = copy.deepcopy(theirs.network)
-    assert ours.optimizer.steps > 100
+    assert ours.optimizer.state_dict()["state"][0]["step"] > 100
     for mine, other in zip(ours.q_network.parameters(), theirs.network.parameters(), strict=True):
-        torch.testing.assert_close(mine.t(), other, atol=1e-4, rtol=0)
+        torch.testing.assert_close(mine, other, atol=1e-4, rtol=0)
 
 
 def test_a_deep_copy_of_an_agent_goes_on_learning_like_the_original():
@@ -119,18 +119,40 @@ def test_a_deep_copy_of_an_agent_goes_on_learning_like_the_original():
     twin = copy.deepcopy(agent)
     for _ in range(30):
         agent.fn_turn(), twin.fn_turn()
-    np.testing.assert_equal(twin.q_network.to_arrays(), agent.q_network.to_arrays())
+    torch.testing.assert_close(twin.q_network.state_dict(), agent.q_network.state_dict())
 
 
-def test_kept_target_values_follow_any_change_of_the_target_network():
+def test_targets_follow_any_change_of_the_target_network_or_the_buffer():
     agent = TDQNAgent(0.01, 1, 1, 30, 30, 10**6, 1000, seed=0)
     TGameBoard(4, 4, 2, 50, agent, 1)
     for _ in range(80):
         agent.fn_turn()
-        agent.target_network.move_toward(agent.q_network, 0.5)  # as a learner might add
-    batch = agent.exp_buffer.sample(30, agent.rng, agent.target_network)
-    fresh = agent.target_network.predict(batch["next_state"])
-    np.testing.assert_allclose(batch["next_q_target"], fresh, atol=1e-4)
+    last = agent.target_network[-1]
+    last.bias.data.fill_(3)  # a frozen output bias must not hide a change of the other weights
+    batch = agent.exp_buffer.records[:30]  # indexed by hand
+    agent.optimizer = torch.optim.SGD(agent.q_network.parameters(), lr=0)
+    for _ in range(2):
+        last.weight.data.mul_(-50)
+        agent.fn_reinforce(batch)
+        expected = np.zeros(12)
+        for state, action, reward, next_state, valid, done in batch:
+            future = 0 if done else agent.target_network(torch.tensor(next_state))[valid].max()
+            error = agent.q_network(torch.tensor(state))[action] - reward - future
+            expected[action] += 2 * error.item() / 30
+        np.testing.assert_allclose(agent.q_network[-1].bias.grad, expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("change", [torch.nn.ReLU6, lambda: torch.nn.Hardtanh(-0.1, 0.1)])
+def test_every_greedy_move_is_the_networks(change):
+    agent = TDQNAgent(0.01, 0, 0, 10, 4, 5, 1000, seed=0)
+    board = TGameBoard(4, 4, 2, 50, agent, 1)
+    agent.q_network[1] = change()
+    agent.q_network[0].weight.data.mul_(30)
+    for _ in range(200):
+        over, count = board.gameover, agent.game.n_actions[board.cur_tile_type]
+        best = agent.q_network(torch.tensor(agent.state[None]))[0, :count].argmax()
+        agent.fn_turn()
+        assert over or agent.action == best
 
 
 @pytest.mark.parametrize(
@@ -188,12 +210,8 @@ def test_afterstate_values_and_look_ahead_match_plain_search():
             elif depth:
                 later = np.mean([max(search(after, t, left - 1, 0)) for t in range(4)])
             else:
-                later = (
-                    POINTS
-                    * agent.average_network.predict(agent.encode(to_columns(after)[None]))[
-                        0, left - 2
-                    ]
-                )
+                outputs = agent.average_network(agent.encode(to_columns(after)[None]))
+                later = POINTS * outputs[0, left - 2].item()
             values.append(reward + 0.9 * later)
         return values
 

@@ -1,1 +1,1 @@
-"""What the agents store and compute with: Q-table, replay buffer, networks, afterstates."""
+"""What the agents keep their experience in: the Q-table and the replay buffer."""

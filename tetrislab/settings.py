@@ -1,0 +1,102 @@
+"""From a task's name and some changes to checked settings. This imports nothing slow."""
+
+import numbers
+from dataclasses import Field, fields, replace
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from params import PRESETS, Params, preset_named
+from tetrislab.errors import InputError, unknown
+from tetrislab.game.tiles import GameSettings
+from tetrislab.sources import ROOT
+
+GAME = GameSettings._fields
+
+
+class Kind(NamedTuple):
+    """A kind of agent."""
+
+    module: str
+    class_name: str
+    arguments: tuple[str, ...]  # the constructor's positional ones
+    usual: tuple[Params, Params]  # its settings for small tiles, and for tetrominoes
+    for_task: str = ""  # a task that it takes over from the course's agent
+
+
+TABLE_ARGUMENTS = "alpha", "epsilon", "episode_count"
+DQN_ARGUMENTS = (
+    *("alpha", "epsilon", "epsilon_scale", "replay_buffer_size", "batch_size"),
+    *("sync_target_episode_count", "episode_count"),
+)
+KINDS = {
+    "table": Kind("agentClass", "TQAgent", TABLE_ARGUMENTS, (PRESETS["1c"], PRESETS["1d"])),
+    "dqn": Kind("agentClass", "TDQNAgent", DQN_ARGUMENTS, (PRESETS["2a"], PRESETS["2b"])),
+}
+SOLUTION = ROOT / "tetrislab" / "solution"  # only the instructor has this folder
+if (SOLUTION / "settings.py").exists():
+    for name, entry in import_module("tetrislab.solution.settings").KINDS.items():
+        KINDS[name] = Kind(*entry)
+FIELDS: dict[str, Field] = {f.name: f for kind in KINDS.values() for f in fields(kind.usual[0])}
+# Settings that only change how a saved strategy plays, and all that may differ when it does.
+OF_STRATEGY = tuple(name for name in FIELDS if name == "lookahead")
+FOR_PLAYING = (*GAME, "agent", "seed", "device", *OF_STRATEGY)
+LIMITS = {"games": (1, 10_000_000), "seeds": (1, 10_000), "workers": (1, 512)}
+
+
+def check_count(name: str, value: Any) -> int:
+    low, high = LIMITS[name]
+    if not isinstance(value, numbers.Real) or not low <= float(value) <= high or value % 1:
+        raise InputError(f"{name}={value} is out of range: use a whole number, {low} to {high:,}")
+    return int(float(value))
+
+
+def using(params: Params, agent: str) -> Params:
+    """The same game for another kind of agent, with its usual settings for such tiles."""
+    if agent not in KINDS:
+        raise unknown("agent", agent, KINDS)
+    if agent == params.agent:
+        return params
+    usual = KINDS[agent].usual[params.tile_size == 4]
+    return replace(usual, task=params.task, seed=params.seed, **params.game._asdict())
+
+
+def changed(params: Params, changes: dict[str, Any]) -> Params:
+    """With those of the changes that it has a field for. 2e5 and NumPy's numbers will do."""
+    own = {}
+    for name, value in changes.items():
+        if name not in FIELDS:
+            raise unknown("setting", name, FIELDS)
+        if isinstance(value, numbers.Real):
+            is_whole = FIELDS[name].type is not float and float(value).is_integer()
+            value = int(value) if is_whole else float(value)  # type: ignore[call-overload]
+        if hasattr(params, name):
+            own[name] = value
+    return replace(params, **own)
+
+
+def settings_for(param_set: str | Params, changes: dict[str, Any]) -> Params:
+    """A preset with changes, among them `agent`, which brings that agent's usual settings."""
+    preset = preset_named(param_set) if isinstance(param_set, str) else param_set
+    is_preset = preset in PRESETS.values()
+    default = [name for name, kind in KINDS.items() if is_preset and kind.for_task == preset.task]
+    changes = dict(changes)
+    agent = changes.pop("agent", None) or (default[0] if default else preset.agent)
+    params = changed(using(changed(preset, changes), agent), changes)
+    params.check()
+    return params
+
+
+def saved_settings(values: dict[str, Any]) -> Params:
+    """The settings in a file. It may have some that an edit to params.py had added."""
+    if values["agent"] not in (*KINDS, "optimal"):
+        raise InputError(f"it is for agent={values['agent']}, which this package does not have")
+    cls = type(KINDS[values["agent"]].usual[0]) if values["agent"] in KINDS else Params
+    params = cls(**{f.name: values[f.name] for f in fields(cls) if f.name in values})
+    params.check()
+    return params
+
+
+def unused(names: Any, params: Params) -> list[str]:
+    """Those of these settings that have no effect on this run."""
+    used = {*GAME, "param_set", "task", "agent", "seed", *params.agent_settings()}
+    return [name for name in names if name not in used]

@@ -1,0 +1,49 @@
+"""The settings of our agent for task 2b. tetrislab/settings.py adds them to the course's."""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from params import PRESETS, Params, setting
+
+OF = ("afterstate",)
+
+
+@dataclass(frozen=True)
+class AfterstateParams(Params):
+    alpha_scale: float = setting(
+        0, "alpha falls to 2% of itself over this many episodes; 0: no decay", (0, 1e12), OF
+    )
+    temperature: float = setting(1.0, "softmax exploration, in points plus % of Q", (0, 1e6), OF)
+    hidden: int = setting(192, "width of the first hidden layer", (2, 2048), OF)
+    features: int = setting(1, "1: heights, holes and more; 0: cells only", (0, 1), OF)
+    mirror: int = setting(1, "1: also learn from mirrored boards", (0, 1), OF)
+    lookahead: int = setting(
+        0, "best moves that a saved strategy tries against each next tile", (0, 64), OF
+    )
+
+    def takes(self, agents: tuple[str, ...]) -> bool:
+        return self.agent in agents or "dqn" in agents
+
+    def agent_settings(self) -> dict[str, Any]:
+        """Those of the DQN too, but there is no target network."""
+        settings = super().agent_settings()
+        del settings["sync_target_episode_count"]
+        return settings
+
+
+LARGE = replace(
+    AfterstateParams(**asdict(PRESETS["2b"])),
+    agent="afterstate",
+    episode_count=15_000,
+    alpha=0.003,
+    alpha_scale=15_000,
+    epsilon=0,
+    epsilon_scale=0,
+    replay_buffer_size=50_000,
+    batch_size=256,
+)
+SMALL = replace(LARGE, episode_count=3_000, alpha_scale=3_000)
+ARGUMENTS = "alpha", "epsilon", "episode_count"
+KINDS = {
+    "afterstate": ("tetrislab.solution.agent", "TAfterstateAgent", ARGUMENTS, (SMALL, LARGE), "2b")
+}
