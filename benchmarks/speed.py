@@ -16,32 +16,30 @@ sys.path.insert(0, str(ROOT))
 
 import numpy as np
 import plain
+from recipes import write_recipe
 
 from gameboardClass import TGameBoard
 from params import PARAM_TASK1c, PARAM_TASK2a
 from tetrislab.game.tiles import make_tiles
 from tetrislab.runs.build import torch_for_small_networks
-from tetrislab.runs.trainer import Trainer
+from tetrislab.runs.training import Training
 
 
 def side_by_side(contestants, rounds=9):
-    """Median microseconds per move. Each contestant plays a while and returns its moves."""
+    """Median CPU microseconds per move. Each contestant plays a while and returns its moves."""
     times = {name: [] for name in contestants}
     for _ in range(rounds):  # in turns, so that a busy moment hits all alike
         for name, play in contestants.items():
-            start = time.perf_counter()
+            start = time.process_time()
             moves = play()
-            times[name].append((time.perf_counter() - start) / moves * 1e6)
+            times[name].append((time.process_time() - start) / moves * 1e6)
     return {name: float(np.median(found)) for name, found in times.items()}
 
 
-def report(title, times, unit="us"):
-    ours = next(iter(times.values()))
-    print(
-        title,
-        *(f"  {name:34}{t:10.3f} {unit}{t / ours:9.1f}x" for name, t in times.items()),
-        sep="\n",
-    )
+def report(title, times, unit="us", baseline="plain"):
+    print(f"{title}; and how many times faster than {baseline}")
+    for name, found in times.items():
+        print(f"  {name:34}{found:10.3f} {unit}{times[baseline] / found:9.2f}x")
 
 
 def by_turns(agent, moves):
@@ -55,12 +53,12 @@ def by_turns(agent, moves):
     return play
 
 
-def by_trainer(trainer, moves):
+def by_training(training, moves):
     def play():
-        start = trainer.board.moves
-        while trainer.board.moves < start + moves:
-            trainer.advance()
-        return trainer.board.moves - start
+        start = training.board.moves
+        while training.board.moves < start + moves:
+            training.advance()
+        return training.board.moves - start
 
     return play
 
@@ -94,12 +92,15 @@ def boards():
 
 def table():
     params = replace(PARAM_TASK1c, seed=0, episode_count=10**6)
-    contestants = {
-        "ours": by_trainer(Trainer(params), 750_000),
-        "ours, through fn_turn": by_turns(Trainer(params).agent, 30_000),
-        "plain": by_turns(plain_agent(plain.TQAgent(0.2, 0.001, 10**6)), 30_000),
-    }
-    report("Task 1c, per move", side_by_side(contestants))
+    with tempfile.TemporaryDirectory() as folder:
+        files = {name: write_recipe(name, folder) for name in ("sarsa", "double_q", "shaped")}
+        files = {"ours": None, **files, "a student's array": ROOT / "benchmarks/array_student.py"}
+        trainings = {name: Training(params, file) for name, file in files.items()}
+        contestants = {name: by_training(each, 500_000) for name, each in trainings.items()}
+        contestants["ours, compiled=0"] = by_training(Training(params, compiled=False), 30_000)
+        contestants["plain"] = by_turns(plain_agent(plain.TQAgent(0.2, 0.001, 10**6)), 30_000)
+        report("Task 1c, per move", side_by_side(contestants))
+    assert all(training.loop for training in trainings.values())
 
 
 def dqn():
@@ -107,7 +108,7 @@ def dqn():
     from stable_baselines3 import DQN
 
     # With a full buffer and little exploration, as in most of task 2a's moves.
-    ours = by_trainer(Trainer(replace(PARAM_TASK2a, seed=0, epsilon_scale=1)), 1000)
+    ours = by_training(Training(replace(PARAM_TASK2a, seed=0, epsilon_scale=1)), 1000)
     theirs = by_turns(plain_agent(plain.TDQNAgent(0.001, 0.001, 1, 10_000, 32, 100, 10_000)), 1000)
     model = DQN(
         "MlpPolicy", gymnasium.make("tetrislab:Tetris4x4-v0"), learning_rate=0.001, gamma=1,
@@ -147,7 +148,7 @@ def commands():
     report("Task 1c, the whole command", {"ours": ours, "plain": whole}, "s ")
     sweep = tetris, "sweep", "param_set=1c", "seeds=32"
     times = {f"32 seeds, workers={n}": seconds(*sweep, f"workers={n}") for n in (2, 1)}
-    report("Sweep of task 1c", times | {"plain, one seed": whole}, "s ")
+    report("Sweep of task 1c", times | {"plain, one seed": whole}, "s ", "plain, one seed")
 
 
 if __name__ == "__main__":

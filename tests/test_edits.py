@@ -1,8 +1,7 @@
-"""A learner edits the agents or the board, and compares the result with what was before."""
+"""A learner edits the agents or the board, and every command follows or says that it cannot."""
 
 import json
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,100 +9,171 @@ import pytest
 from conftest import ROOT, integration, run_process
 
 import agentClass
+import gameboardClass
+import tetrislab
 from gameboardClass import TGameBoard
-from params import PARAM_TASK1c
-from tetrislab import load_agent
-from tetrislab.runs import edits
-from tetrislab.runs.build import make_board
-from tetrislab.runs.trainer import Trainer
-from tetrislab.sources import agents_digest
+from tetrislab.runs.job import files_for
+from tetrislab.saving.greedy import Player
 from tetrislab.storage import read_run
 
 SAVED = ROOT / "tests" / "data" / "format1"
+HEIGHTS = """def state_of(cells, tile):
+    state = np.zeros(cells.shape[1] + 1, np.int64)
+    for r in range(cells.shape[0]):
+        for c in range(cells.shape[1]):
+            if cells[r, c] > 0:
+                state[c] = r + 1
+    state[-1] = tile
+    return state
 
 
-@pytest.fixture(autouse=True)
-def nothing_said_yet():
-    edits.say_once.cache_clear()
+"""
 
 
-def test_the_digest_follows_imports_and_nothing_else():
+@pytest.fixture
+def edit(tmp_path):
+    """Edits a copy of the project. Returns a function that runs a command there."""
+    for file in ROOT.glob("*.py"):
+        shutil.copy(file, tmp_path)
+    shutil.copytree(ROOT / "tetrislab", tmp_path / "tetrislab")
+
+    def command(*words):
+        done = run_process(*words, "--json", script="tetris.py")
+        return json.loads(done.stdout) | {"said": done.stderr}
+
+    def edit(name, old, new):
+        assert old in Path(name).read_text()
+        Path(name).write_text(Path(name).read_text().replace(old, new))
+        return command
+
+    return edit
+
+
+@integration
+@pytest.mark.parametrize(
+    "change",
+    [
+        ("agentClass.py", "def exploration_rate", f"{HEIGHTS}def exploration_rate"),
+        ("tetrislab/learning/qtable.py", "= column_at(cells, c)", "= height(column_at(cells, c))"),
+    ],
+)
+def test_an_edited_state_is_the_one_that_trains(edit, change):
+    edit("tetrislab/learning/qtable.py", "Game, column_at", "Game, column_at, height")
+    command, words = edit(*change), ("param_set=1c", "seed=1", "episode_count=20000")
+    fast, plain = command(*words), command(*words, "compiled=0")
+    assert fast["mean_last_tenth"] == plain["mean_last_tenth"] == pytest.approx(4.6, abs=0.05)
+    assert "plain Python" not in fast["said"]
+
+
+@integration
+def test_a_reward_that_the_board_redefines_is_the_one_that_trains(edit):
+    reward = "def reward_for(cleared):\n    return -100 if cleared < 0 else cleared\n\n\n"
+    command = edit("gameboardClass.py", "class TGameBoard", f"{reward}class TGameBoard")
+    fast, plain = (command("param_set=1b", "seed=1", f"compiled={n}") for n in (1, 0))
+    assert fast["mean_last_100"] == plain["mean_last_100"] and "plain Python" not in fast["said"]
+    assert "optimal_return" not in fast and "gives other rewards" in fast["notes"][0]
+    assert fast["sampled_return"] <= 150 / 4  # no more rows than 50 tiles can fill
+
+
+@integration
+def test_the_solver_follows_an_edit_to_the_dealing(edit):
+    command = edit("tetrislab/game/rules.py", "* n_tiles)", "* (n_tiles - 1))")
+    trained = command("param_set=1c", "seed=1", "output=a.h5")
+    found = command("evaluate", "a.h5")
+    low, high = found["interval_95"]
+    assert abs(found["mean_return"] - found["exact_return"]) < high - low
+    assert abs(trained["mean_last_tenth"] - found["exact_return"]) < 10
+    command("solve", "param_set=1c", "output=best.h5")
+    best = command("evaluate", "best.h5")
+    assert best["mean_return"] == pytest.approx(found["optimal_return"], abs=1)
+    assert abs(found["optimal_return"] - 89.93) > 2
+
+
+@integration
+def test_a_constant_from_a_file_and_a_function_in_another_module_are_never_stale(edit):
+    edit("agentClass.py", "import copy", "import copy, mine")
+    command = edit("agentClass.py", "max(next_q)", "mine.best(next_q)")
+    Path("mine.py").write_text(
+        'FACTOR = float(open("factor.txt").read())\ndef best(q):\n    return FACTOR * max(q)\n'
+    )
+    found = []
+    for factor in "1", "-0.5":
+        Path("factor.txt").write_text(factor)
+        trained, swept = command("seed=0"), command("sweep", "seeds=1", "workers=1")
+        assert "plain Python" not in trained["said"] + swept["said"]
+        assert swept["results"][0]["last_tenth"]["mean"] == trained["mean_last_tenth"]
+        found.append(trained["mean_last_tenth"])
+    assert found[0] > 0 > found[1]
+
+
+def test_numpys_global_generator_follows_the_seed(monkeypatch):
+    def epsilon_greedy(q, epsilon, rng):
+        return int(np.random.rand() * len(q)) if np.random.rand() < epsilon else int(q.argmax())
+
+    monkeypatch.setattr(agentClass, "epsilon_greedy", epsilon_greedy)
+    first, second = (tetrislab.train("1b", seed=1, epsilon=0.1, episode_count=400) for _ in "12")
+    np.testing.assert_array_equal(first.reward_tots, second.reward_tots)
+
+
+def test_a_sweep_takes_along_the_files_that_the_agent_names():
     files = {
         "agentClass.py": "\ufeffimport numpy as np, one\ndef f():\n    from two.deep import x\n",
-        "one.py": "import three\nimport agentClass\n",
+        "one.py": "import three\nimport agentClass\nopen('data.txt')",
         "two/deep.py": "x = 1\n",
         "three.py": "y = 1\n",
+        "data.txt": "1",
         "experiment.py": "import agentClass\n",
     }
     Path("two").mkdir()
     for name, text in files.items():
         Path(name).write_text(text, "utf-8")
-    for name, text in files.items():
-        before = agents_digest(Path("agentClass.py").resolve())
-        Path(name).write_text(f"{text}z = 2\n", "utf-8")
-        assert (agents_digest(Path("agentClass.py").resolve()) == before) == ("exp" in name), name
-
-
-@integration
-def test_a_sweep_shows_an_edit_to_an_imported_module(tmp_path):
-    for file in ROOT.glob("*.py"):
-        shutil.copy(file, tmp_path)
-    shutil.copytree(ROOT / "tetrislab", tmp_path / "tetrislab")
-    agents = Path("agentClass.py").read_text().replace("import copy", "import copy, mine")
-    Path("agentClass.py").write_text(agents.replace("max(next_q)", "mine.best(next_q)"))
-
-    def sweep_with(expression):
-        Path("mine.py").write_text(
-            "from tetrislab.game.compiler import compilable\n"
-            f"@compilable\ndef best(q):\n    return {expression}\n"
-        )
-        done = run_process("sweep", "seeds=1", "workers=1", "--json", script="tetris.py")
-        return json.loads(done.stdout)["results"][0]["last_tenth"]["mean"], done.stderr
-
-    (good, _), (bad, said) = sweep_with("max(q)"), sweep_with("-max(q) / 2")
-    assert good > 0 > bad and "fn_turn" not in said
-    same, said = sweep_with("max(map(eval, map(str, q)))")
-    assert same == good and "cannot compile line 4 of mine.py" in said
+    taken = {Path(name).as_posix() for name, _ in files_for(Path("agentClass.py").resolve())}
+    assert taken == files.keys() - {"experiment.py"}
 
 
 @pytest.mark.parametrize("kind", ["table", "dqn", "afterstate"])
 def test_a_loaded_agent_is_greedy_whatever_the_exploration(monkeypatch, kind):
-    monkeypatch.setattr(agentClass, "exploration_rate", lambda *_: 1)
-    agent = load_agent(SAVED / f"{kind}.h5")
-    board = make_board(read_run(SAVED / f"{kind}.h5").params, agent)
-    assert edits.follows_its_values(agent)
-    for _ in range(50):
-        board.fn_restart()
-        empty, tile = np.zeros((1, board.N_col), np.int64), np.array([board.cur_tile_type])
-        q = agent.action_values(empty, tile, board.max_tile_count)[0]
-        agent.fn_select_action()
-        assert q[agent.action] == pytest.approx(q.max())
+    for module in "agentClass", "tetrislab.solution.agent":
+        monkeypatch.setattr(f"{module}.exploration_rate", lambda *_: 1)
+    agent, game = tetrislab.load_agent(SAVED / f"{kind}.h5"), read_run(SAVED / f"{kind}.h5").params
+    player = Player(agent, TGameBoard(*game.game[:4], agent, 1))
+    for position, action in player.play(50):
+        assert (q := player.values_in(position))[action] == q.max()
 
 
 def test_optimistic_initial_values_hold_until_an_action_is_tried(monkeypatch):
     monkeypatch.setattr(agentClass.TQAgent, "INITIAL_Q", 500)
-    trainer = Trainer(replace(PARAM_TASK1c, seed=0, episode_count=1))
-    trainer.advance()
-    table = trainer.agent.q_table
-    q = table.lookup(table.index.keys[: len(table)].astype(np.int64))
-    assert trainer.fast and 0 < (q != 500).sum() <= trainer.board.moves and q.min() > 300
+    agent = tetrislab.train("1c", seed=0, episode_count=1).agent
+    q = agent.q_table.to_arrays()["values"]
+    assert 0 < (q != 500).sum() <= agent.gameboard.moves and q.min() > 300
 
 
 def test_an_edited_reward_spoils_no_count_and_is_not_solved(cli, monkeypatch):
     cli("param_set=1c", "episode_count=3000", "seed=0", "output=a.h5")
-    drop, results = TGameBoard.fn_drop, []
-    for factor in 1, 10:
-        monkeypatch.setattr(TGameBoard, "fn_drop", lambda board, k=factor: k * drop(board))
-        results.append(cli("evaluate", "a.h5", "games=50"))
-    once, tenfold = results
-    ones, twos = once["clears_per_game"].values()
-    assert once["mean_return"] == pytest.approx(ones + 10 * twos - 100 * once["share_lost"])
-    assert tenfold["mean_return"] == pytest.approx(10 * once["mean_return"])
-    assert all(tenfold[key] == once[key] for key in ("share_lost", "clears_per_game"))
-    assert "reward_for" in cli("solve", status=2)
+    drop = TGameBoard.fn_drop
+    monkeypatch.setattr(TGameBoard, "fn_drop", lambda board: 10 * drop(board))
+    found = cli("evaluate", "a.h5", "games=50")
+    ones, twos = found["clears_per_game"].values()
+    assert found["mean_return"] == pytest.approx(
+        10 * (ones + 10 * twos - 100 * found["share_lost"])
+    )
+    assert "exact_return" not in found and "rules.py" in cli("solve", status=2)
 
 
-DECAYING = """import agentClass
+@pytest.mark.parametrize(
+    ("name", "value", "cause"),
+    [
+        ("pick_tile", lambda chance, *_: int(3 * chance), "deals other tiles"),
+        ("reward_for", lambda n: -100 if n < 0 else [0, 1, 10, 100, 999][n], "other rewards"),
+    ],
+)
+def test_a_board_that_leaves_the_rules_is_noticed(cli, monkeypatch, name, value, cause):
+    monkeypatch.setattr(gameboardClass, name, value)
+    assert cause in cli("solve", "param_set=1d", "N_col=4", "max_tile_count=2", status=2)
+
+
+DECAYING = """# I did not use tetrislab.agent
+import agentClass
 class TQAgent(agentClass.TQAgent):
     def fn_reinforce(self, old_state, reward):
         self.updates = getattr(self, "updates", 0) + 1
@@ -112,28 +182,18 @@ class TQAgent(agentClass.TQAgent):
 """
 
 
-def test_numbers_that_an_edit_adds_are_resumed(cli):
-    Path("mine.py").write_text(DECAYING)
-    cli("agent_file=mine.py", "seed=1", "episode_count=60", "output=whole.h5")
-    cli("agent_file=mine.py", "seed=1", "episode_count=30", "output=parts.h5")
-    cli("agent_file=mine.py", "resume=parts.h5", "episode_count=60")
-    whole, parts = (read_run(f"{name}.h5", ("strategy", "training")) for name in ("whole", "parts"))
-    np.testing.assert_equal(vars(parts), vars(whole))
-    assert not Path("runs").exists()
-
-
-def test_resuming_names_what_it_could_not_save(capsys):
-    params = replace(PARAM_TASK1c, seed=0)
-    trainer, run = Trainer(params), Trainer(params).snapshot()
-    trainer.restore(Path("a.h5"), run)
-    assert "afresh" not in capsys.readouterr().err
-    trainer.agent.traces = {}
-    trainer.restore(Path("a.h5"), run)
-    assert "traces starts afresh" in capsys.readouterr().err
+def test_a_comment_changes_nothing(cli):
+    student = (ROOT / "benchmarks" / "array_student.py").read_text()
+    Path("mine.py").write_text(f"# I did not use tetrislab.agent\n{student}")
+    trained = cli("agent_file=mine.py", "seed=0", "compiled=0")
+    for file in "q.npy", trained["file"]:
+        found = cli("evaluate", file, "agent_file=mine.py", "games=3")
+        assert found["mean_return"] == trained["mean_last_100"] > 0
 
 
 def test_resuming_after_an_edit_keeps_the_earlier_run(cli):
     cli("episode_count=30", "output=a.h5")
+    cli("resume=a.h5", "episode_count=35")
     before = Path("a.h5").read_bytes()
     Path("mine.py").write_text(DECAYING)
     assert cli("agent_file=mine.py", "resume=a.h5", "episode_count=60")["file"] == "a.h5"
@@ -142,7 +202,7 @@ def test_resuming_after_an_edit_keeps_the_earlier_run(cli):
 
 def test_plot_compares_the_folders_of_sweeps(cli):
     words = "sweep", "seeds=2", "workers=1", "episode_count=200"
-    before = cli(*words, "alpha=0.1,0.5", "output=before")["results"]
+    before = cli(*words, "alpha=0.1", "alpha=0.5", "output=before")["results"]
     after = cli(*words, "gamma=0.5", "output=after")["results"]
     rows = cli("plot", "before", "after", "output=both.svg")["results"]
     assert [row["label"] for row in rows] == ["before alpha=0.1", "before alpha=0.5", "after"]
@@ -153,5 +213,8 @@ def test_plot_compares_the_folders_of_sweeps(cli):
     assert rows == {"after version=1": 2, "after version=2": 1}
 
 
-def test_a_sweep_over_a_setting_that_has_no_effect_is_refused(cli):
+def test_a_setting_that_has_no_effect_is_refused_or_pointed_out(cli):
     assert "does not use hidden" in cli("sweep", "param_set=2a", "hidden=32,64", status=2)
+    assert "not use lookahead" in cli("evaluate", SAVED / "table.h5", "lookahead=4", status=2)
+    run = cli("param_set=2a", "replay_buffer_size=100000", "episode_count=5", "max_tile_count=3")
+    assert "never made a step" in run["notes"][0]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from params import PARAM_TASK1c
 from tetrislab import load_agent
 from tetrislab.game.batch import successors
-from tetrislab.game.rules import make_game, to_columns
+from tetrislab.game.rules import make_game
 from tetrislab.game.tiles import GameSettings, make_tiles
 from tetrislab.planning.graph import explore
 from tetrislab.planning.limits import MAX_BOARDS
@@ -58,7 +58,7 @@ def test_solver_and_policy_values_match_brute_force(n_row, n_col, size, count, c
     graph = explore(game)
 
     def uniform(boards, tiles, left):
-        return np.where(graph.game.valid[tiles], 0, -np.inf)
+        return graph.game.valid[tiles]
 
     expected = pytest.approx(brute_force(game, np.mean))
     assert exact_return(graph, uniform) == expected
@@ -104,7 +104,7 @@ def test_a_large_game_is_refused_with_the_reason(cli):
 def test_sampled_and_exact_values_agree(cli, monkeypatch, words):
     cli(*words.split(), "seed=1", "max_tile_count=8", "output=a.h5")
     in_step = cli("evaluate", "a.h5", "games=20000")
-    monkeypatch.setattr("tetrislab.runs.edits.follows_its_values", lambda _: False)
+    monkeypatch.setattr("tetrislab.runs.evaluation.departure", lambda _: "as if edited")
     by_methods = cli("evaluate", "a.h5", "games=1000")
     for result in in_step, by_methods:
         low, high = result["interval_95"]
@@ -120,7 +120,7 @@ def test_a_loaded_dqn_is_greedy_from_its_first_move(cli):
     agent = load_agent("a.h5")
     board = make_board(replace(PARAM_TASK1c, N_row=5), agent)
     for _ in range(60):
-        q = agent.action_values(to_columns(board.board)[None], np.array([board.cur_tile_type]), 1)
+        q = agent.fn_q_values()
         over = board.gameover
         agent.fn_turn()
         assert over or agent.action == q.argmax()

@@ -52,7 +52,9 @@ def test_a_run_that_fails_or_dies_loses_no_other(cli):
     words = "sweep", "agent_file=theirs.py", "episode_count=50", "seeds=1", "workers=2"
     result = cli(*words, "alpha=0.1,0.2,0.3,0.4", status=1)
     assert [row["label"] for row in result["results"]] == ["alpha=0.1", "alpha=0.4"]
-    assert "AssertionError: no" in result["failed"][0] and "died" in result["failed"][1]
+    assert (
+        "AssertionError('no') in theirs.py" in result["failed"][0] and "died" in result["failed"][1]
+    )
 
     Path("theirs.py").write_text(planted([]))  # after an edit, no old run is reused
     assert cli(*words, "alpha=0.1")["trained"] == 1
@@ -114,6 +116,6 @@ def test_a_worker_that_is_killed_loses_no_other_run():
         def __reduce__(self):
             return os._exit, (1,)
 
-    good = sweep.Job(replace(PARAM_TASK1a, seed=0), sweep.code_digest(), ())
+    good = sweep.Job(replace(PARAM_TASK1a, seed=0))
     ended = dict(sweep.outcomes({0: Fatal(), 1: good}, workers=2))
     assert "died" in ended[0] and isinstance(ended[1], bytes)

@@ -1,6 +1,7 @@
 """Runs lose nothing: checkpoints, stops, kills, full disks, and resuming."""
 
 import errno
+import itertools
 import os
 import random
 import signal
@@ -8,6 +9,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import h5py
 import numpy as np
@@ -26,11 +28,9 @@ posix = pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals")
 
 
 def contents(path):
-    run = read_run(path, ("strategy", "training"))
+    run = read_run(path, ("strategy", "training", "proof"))
     arrays = {
-        name: array.tolist()
-        if not array.dtype.names
-        else [array[f].tolist() for f in array.dtype.names]
+        name: [array[field].tobytes() for field in array.dtype.names or ()] or array.tobytes()
         for name, array in run.arrays.items()
     }
     return run.params, run.reward_tots.tolist(), run.milestones.tolist(), run.results, arrays
@@ -64,7 +64,7 @@ def test_the_file_is_readable_with_h5py_alone_and_the_plot_lies_beside_it(cli):
     result = cli("param_set=1a", "seed=7", "output=rün one/my run.h5")
     with h5py.File("rün one/my run.h5") as file:
         assert file["reward_tots"][-100:].mean() == result["mean_last_100"]
-        assert (file.attrs["seed"], file.attrs["format_version"]) == (7, 1)
+        assert (file.attrs["seed"], file.attrs["format_version"]) == (7, 2)
         table = file["strategy/q_table"]
         assert table["states"][0].tolist() == [0, 0, 0, 0, 3]
         assert table["values"][table["rows"][0]].max() > 0
@@ -74,6 +74,14 @@ def test_the_file_is_readable_with_h5py_alone_and_the_plot_lies_beside_it(cli):
 def test_saves_at_the_courses_checkpoints(cli, monkeypatch):
     saved = []
     monkeypatch.setattr(training, "write_run", lambda _, run: saved.append(len(run.reward_tots)))
+    clock = itertools.count(step=3)  # seconds, between two calls of `advance`
+    monkeypatch.setattr(training, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    advance, now = training.Training.advance, [0]
+    monkeypatch.setattr(
+        training.Training,
+        "advance",
+        lambda self: (advance(self), self.episode >= 1000 and now.insert(0, 3 + next(clock))),
+    )
     cli("param_set=1b", "episode_count=12000")
     assert saved == [0, 1000, 2000, 5000, 10_000, 12_000]
 
@@ -142,8 +150,9 @@ def test_a_full_disk_leaves_the_last_good_file(cli, monkeypatch):
             raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(os, "fsync", fsync)
+    monkeypatch.setattr(training, "SECONDS_BETWEEN_SAVES", 0)
     assert "No space left" in cli("param_set=1b", "output=a.h5", status=2)
-    assert len(read_run("a.h5").reward_tots) == 1000
+    assert len(read_run("a.h5").reward_tots) == 1
     assert os.listdir() == ["a.h5"]
 
 
@@ -174,7 +183,9 @@ def test_someone_elses_agent_trains_saves_and_is_evaluated(cli):
     assert evaluated["mean_return"] == pytest.approx(
         read_run(first["file"]).reward_tots[-1], abs=15
     )
-    assert "only rewards" in cli("evaluate", first["file"], status=2)
+    ours = cli("evaluate", first["file"], theirs, "games=20")
+    assert ours["mean_return"] == evaluated["mean_return"]
+    assert theirs in cli("evaluate", first["file"], status=2)
     assert "gamma" in cli(theirs, "gamma=0.9", status=2)
     assert cli(theirs, "param_set=2a", "episode_count=3")["episodes"] == 3
 
@@ -198,3 +209,15 @@ def test_full_length_runs_land_in_the_reference_ranges(cli, task, seeds, low, hi
 @pytest.mark.slow
 def test_the_afterstate_agent_is_nearly_optimal_on_4x4(cli):
     assert cli("param_set=1c", "agent=afterstate", "seed=0")["exact_return"] >= 89
+
+
+def test_a_plot_replaces_no_picture_but_its_own(cli):
+    Path("fig.png").write_text("a drawing")
+    assert cli("episode_count=5", "output=fig.h5")["plot"] == "fig-2.png"
+    assert cli("episode_count=9", "resume=fig.h5")["plot"] == "fig-2.png"
+    assert Path("fig.png").read_text() == "a drawing"
+
+
+def test_running_out_of_memory_gives_one_line(cli, monkeypatch):
+    monkeypatch.setattr("agentClass.QTable", lambda *_: np.zeros(2**58))
+    assert "out of memory" in cli("param_set=1d", status=2)

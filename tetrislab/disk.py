@@ -1,11 +1,15 @@
-"""Writing files safely."""
+"""Naming files, and writing them safely."""
 
 import glob
 import os
 import tempfile
+import time
 from pathlib import Path
 
 from tetrislab.errors import InputError
+
+IMAGES = (".png", ".svg", ".pdf")
+RUNS = (".h5", ".hdf5")
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -39,3 +43,30 @@ def check_writable(folder: Path) -> None:
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         raise InputError(f"cannot write in {folder}: {error.strerror}") from error
+
+
+def new_name(stem: str, suffix: str, folder: Path = Path("runs")) -> Path:
+    """A free name: the process number tells simultaneous runs apart."""
+    name = f"{stem}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
+    while os.path.exists(path := folder / (name + suffix)):
+        name += "_"
+    return path
+
+
+def existing(path: Path) -> Path:
+    """Refuses a mistyped name before anything slow is imported."""
+    if not os.path.exists(path):
+        raise InputError(f"{path}: no such file or folder")
+    return path
+
+
+def output_file(path: Path, suffixes: tuple[str, ...]) -> Path:
+    """The path, once it is known to have a fitting ending and a folder that can be written in."""
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"output={path} must end in {' or '.join(suffixes)}")
+    if suffixes == RUNS and os.path.exists(path):
+        raise InputError(
+            f"{path} already exists: choose another output, or go on with resume={path}"
+        )
+    check_writable(path.parent)
+    return path

@@ -11,10 +11,11 @@ import h5py
 import numpy as np
 
 from params import Params
-from tetrislab.disk import write_atomically
+from tetrislab.disk import RUNS, output_file, write_atomically
 from tetrislab.errors import InputError
+from tetrislab.settings import saved_settings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass
@@ -25,10 +26,25 @@ class Run:
     reward_tots: np.ndarray  # the return of each finished episode
     # By path in the file: strategy/... is enough to play, training/... is needed to go on.
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
+    layout: dict[str, Any] = field(default_factory=dict)  # how they make up each attribute
     # Rows of (episode, moves so far, states in the Q-table, its bytes).
     milestones: np.ndarray = field(default_factory=lambda: np.zeros((0, 4), np.int64))
     results: dict[str, float] = field(default_factory=dict)  # measured when training ended
     code: str = ""  # a hash of the code that trained it
+    trained_by: dict[str, str] = field(default_factory=dict)  # the agent's class, module and file
+    notes: list[str] = field(default_factory=list)  # what its user should know about the results
+    format_version: int = FORMAT_VERSION
+    agent: Any = field(default=None, repr=False)  # only straight after training
+    stop_signal: int = 0  # if one ended the training early
+
+    def __repr__(self) -> str:
+        return (
+            f"<Run of task {self.params.task}, {len(self.reward_tots):,} episodes: {self.results}>"
+        )
+
+    def save(self, path: str | Path) -> None:
+        """Write a new HDF5 file."""
+        write_run(output_file(Path(path), RUNS), self)
 
     def group(self, path: str) -> dict[str, np.ndarray]:
         """The arrays under one path, by the rest of their names."""
@@ -45,21 +61,22 @@ def encode(run: Run) -> bytes:
     # This version of the format checksums its own structure, and Fletcher-32 covers the data.
     # Strings have a fixed length, because those of variable length get no checksum.
     with h5py.File(buffer, "w", libver="v110") as file:
-        file.attrs["format_version"] = FORMAT_VERSION
+        file.attrs["format_version"] = run.format_version
         file.attrs["settings"] = np.bytes_(json.dumps(dataclasses.asdict(run.params)))
-        file.attrs["results"] = np.bytes_(json.dumps(run.results))
+        for name in "results", "trained_by", "notes":
+            file.attrs[name] = np.bytes_(json.dumps(getattr(run, name)))
         if run.code:
             file.attrs["code"] = np.bytes_(run.code)
         if run.params.seed is not None:
             file.attrs["seed"] = run.params.seed
         everything = {"reward_tots": run.reward_tots, "milestones": run.milestones, **run.arrays}
+        everything["layout"] = np.frombuffer(json.dumps(run.layout).encode(), np.uint8)
         for name, array in everything.items():
             if array.ndim and array.size:
                 rows = min(len(array), max(1, 2**20 // array[:1].nbytes))
                 chunks = rows, *array.shape[1:]
-                file.create_dataset(
-                    name, data=array, chunks=chunks, compression="lzf", fletcher32=True
-                )
+                packing = {"compression": "gzip", "compression_opts": 1, "fletcher32": True}
+                file.create_dataset(name, data=array, chunks=chunks, **packing)
             else:
                 file.create_dataset(name, data=array)
     return buffer.getvalue()
@@ -69,7 +86,7 @@ def write_run(path: Path, run: Run) -> None:
     write_atomically(path, encode(run))
 
 
-def read_run(path: str | Path, groups: tuple[str, ...] = ("strategy",)) -> Run:
+def read_run(path: str | Path, groups: tuple[str, ...] = ("strategy", "proof")) -> Run:
     """Read a file, but of its large parts only `groups`."""
     if not Path(path).is_file():
         raise InputError(f"{path}: {'not a file' if Path(path).exists() else 'no such file'}")
@@ -81,6 +98,15 @@ def read_run(path: str | Path, groups: tuple[str, ...] = ("strategy",)) -> Run:
     except (OSError, KeyError, ValueError, TypeError, RuntimeError, AttributeError) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"{path}: truncated, damaged or not a saved run ({cause})") from error
+
+
+def is_foreign(path: Path) -> bool:
+    """Whether an agent has saved this file in a format of its own."""
+    try:
+        with h5py.File(path, "r", locking=False) as file:
+            return "format_version" not in file.attrs
+    except (OSError, KeyError, RuntimeError):
+        return path.is_file() and not h5py.is_hdf5(path)
 
 
 def is_run(path: Path) -> bool:
@@ -102,13 +128,12 @@ def decode(file: h5py.File, groups: tuple[str, ...]) -> Run:
         )
     if version < 1:
         raise ValueError(f"format version {version}")
-    params = Params(**json.loads(file.attrs["settings"]))
-    params.check()
+    params = saved_settings(json.loads(file.attrs["settings"]))
 
     arrays = {}
 
     def read(name: str, item: Any) -> None:
-        wanted = name in ("reward_tots", "milestones") or name.partition("/")[0] in groups
+        wanted = name.partition("/")[0] in ("reward_tots", "milestones", "layout", *groups)
         if wanted and isinstance(item, h5py.Dataset):
             # No compression in HDF5 passes about 1,000 to 1, so this size is not a real one.
             if item.nbytes > 1100 * file.id.get_filesize() or item.external or item.is_virtual:
@@ -121,4 +146,17 @@ def decode(file: h5py.File, groups: tuple[str, ...]) -> Run:
     if returns.ndim != 1 or len(returns) > params.episode_count or not np.isfinite(returns).all():
         raise ValueError("reward_tots is not one return per episode")
     results = {name: float(value) for name, value in json.loads(file.attrs["results"]).items()}
-    return Run(params, returns, arrays, milestones, results, file.attrs.get("code", b"").decode())
+    layout = json.loads(arrays.pop("layout").tobytes()) if version > 1 else {}
+    arrays.pop("layout", None)
+    return Run(
+        params,
+        returns,
+        arrays,
+        {path: node for path, node in layout.items() if path.partition("/")[0] in groups},
+        milestones,
+        results,
+        code=file.attrs.get("code", b"").decode(),
+        trained_by=dict(json.loads(file.attrs.get("trained_by", "{}"))),
+        notes=list(json.loads(file.attrs.get("notes", "[]"))),
+        format_version=version,
+    )

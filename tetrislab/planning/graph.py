@@ -1,13 +1,14 @@
 """Every board that a game can reach, and where each placement leads."""
 
-from functools import lru_cache
+import math
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from tetrislab.game.batch import successors
 from tetrislab.game.index import Index
-from tetrislab.game.rules import Game, make_game
+from tetrislab.game.rules import Game, make_game, pick_tile
 from tetrislab.game.tiles import GameSettings
 from tetrislab.planning import limits
 
@@ -23,9 +24,23 @@ class Graph(NamedTuple):
 
 def tile_probabilities(game: Game, turn: int) -> np.ndarray:
     """The chance of each tile on a turn, counted from 0."""
-    probabilities = np.full(game.n_tiles, game.stochastic_prob / game.n_tiles)
-    probabilities[game.sequence[turn]] += 1 - game.stochastic_prob
-    return probabilities
+    return shares_of_picks(game.stochastic_prob, int(game.sequence[turn]), game.n_tiles)
+
+
+@cache
+def shares_of_picks(stochastic_prob: float, fixed_tile: int, n_tiles: int) -> np.ndarray:
+    """How much of [0, 1) `pick_tile` gives to each tile, by halving where its pick changes."""
+    shares = np.zeros(n_tiles)
+    pieces = [(i / 256, (i + 1) / 256) for i in range(256)]
+    while pieces:
+        low, high = pieces.pop()
+        ends = low, math.nextafter(high, 0)
+        first, last = (pick_tile(end, stochastic_prob, fixed_tile, n_tiles) for end in ends)
+        if first == last or high - low < 1e-15:
+            shares[first] += high - low
+        else:
+            pieces += (low, (low + high) / 2), ((low + high) / 2, high)
+    return shares
 
 
 @lru_cache(maxsize=1)

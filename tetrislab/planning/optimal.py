@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from tetrislab.agent import Agent
+from tetrislab.agent import BatchAgent
 from tetrislab.game.batch import successors
 from tetrislab.game.index import ABSENT, Index
-from tetrislab.game.rules import Game, to_columns
-from tetrislab.game.tiles import GameSettings
+from tetrislab.game.rules import Game
 
 
 class Solution:
@@ -31,12 +30,10 @@ class Solution:
         self.values = values
 
 
-class OptimalAgent(Agent):
+class OptimalAgent(BatchAgent):
     """Plays a solution. It learns nothing."""
 
     KIND = "optimal"
-    STRATEGY = "solution"
-    MUST_MATCH = GameSettings._fields
 
     def __init__(self, episode_count: int, *, seed: int | None = None) -> None:
         super().__init__(episode_count, seed)
@@ -44,10 +41,6 @@ class OptimalAgent(Agent):
     def fn_init(self, gameboard: Any) -> None:
         super().fn_init(gameboard)
         self.solution = Solution(self.game)
-        self.apply_loaded_strategy()
-
-    def fn_read_state(self) -> None:
-        self.state = to_columns(self.gameboard.board)
 
     def action_values(self, boards: np.ndarray, tiles: np.ndarray, tiles_left: int) -> np.ndarray:
         after, which, rewards = successors(self.game, boards, tiles)
@@ -56,8 +49,7 @@ class OptimalAgent(Agent):
         return rewards + np.append(values, 0)[which]
 
     def fn_select_action(self) -> None:
-        tile = np.array([self.gameboard.cur_tile_type])
-        self.move(int(self.action_values(self.state[None], tile, self.tiles_left()).argmax()))
+        self.move(int(self.fn_q_values().argmax()))
 
     def fn_turn(self) -> None:
         if self.gameboard.gameover:

@@ -7,10 +7,11 @@ import numpy as np
 from tetrislab.game.compiler import compiled
 from tetrislab.planning.graph import Graph, tile_probabilities
 
-ActionValues = Callable[[np.ndarray, np.ndarray, int], np.ndarray]  # see Agent.action_values
+# boards, tiles, tiles left -> [i, action]: True for each of the equally likely choices
+Policy = Callable[[np.ndarray, np.ndarray, int], np.ndarray]
 
 
-def exact_return(graph: Graph, action_values: ActionValues, counts_tiles: bool = True) -> float:
+def exact_return(graph: Graph, policy: Policy, counts_tiles: bool = True) -> float:
     """Follow the probability of every board, turn by turn.
 
     Unless the policy `counts_tiles`, its choice on a board is the same on every turn.
@@ -27,8 +28,7 @@ def exact_return(graph: Graph, action_values: ActionValues, counts_tiles: bool =
         for start in range(0, len(states), 4096):  # in pieces, to bound the memory
             boards, tiles = np.divmod(states[start : start + 4096], game.n_tiles)
             columns = graph.boards.keys[boards].astype(np.int64)
-            q = action_values(columns, tiles, game.max_tile_count - turn)
-            best[boards, tiles] = q == q.max(axis=1, keepdims=True)
+            best[boards, tiles] = policy(columns, tiles, game.max_tile_count - turn)
             unasked[boards, tiles] = counts_tiles
         reward, presence = play_turn(graph.following, graph.rewards, best, chances)
         total += reward

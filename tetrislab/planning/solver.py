@@ -6,6 +6,7 @@ With k tiles left:
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -68,4 +69,5 @@ def solve(params: Params) -> Run:
         "strategy/solution/values": values,
     }
     results = {"optimal_return": float(values[-1, 0]), "boards": len(graph.boards)}
-    return Run(params.using("optimal"), np.zeros(0), arrays, results=results)
+    layout = {"strategy/solution": {"kind": "arrays"}}
+    return Run(replace(params, agent="optimal"), np.zeros(0), arrays, layout, results=results)

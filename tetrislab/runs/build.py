@@ -1,44 +1,38 @@
-"""Make agents and boards from settings."""
+"""Makes agents and boards from settings."""
 
-import importlib
 import inspect
 import random
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from gameboardClass import TGameBoard
-from params import AGENT_CLASSES, Params
-from tetrislab.agent import Agent
+from params import Params
 from tetrislab.agentfile import import_agent_file
 from tetrislab.errors import InputError
-from tetrislab.game.draws import Draws
 from tetrislab.planning.optimal import OptimalAgent
+from tetrislab.saving.attributes import held, outside
+from tetrislab.settings import FIELDS, KINDS
 
-# The constructors' positional arguments in the course.
-COURSE_ARGUMENTS = {
-    "table": ["alpha", "epsilon", "episode_count"],
-    "dqn": [
-        *["alpha", "epsilon", "epsilon_scale", "replay_buffer_size", "batch_size"],
-        *["sync_target_episode_count", "episode_count"],
-    ],
-    "afterstate": ["alpha", "epsilon", "episode_count"],
-}
+Code = type | Path | None  # where an agent comes from: a class, an agent file, or ours
 
 
 class ScoredBoard(TGameBoard):
     """Sums the rewards itself, since an agent's own books may be wrong or missing."""
 
-    score = 0
-    moves = 0
-    games = 0
+    def __init__(self, *arguments: Any) -> None:
+        self.score = self.final_score = 0.0
+        self.moves = self.games = 0
+        super().__init__(*arguments)
 
     def fn_restart(self) -> None:
-        self.score = 0
+        self.score = 0.0
         super().fn_restart()
 
     def fn_drop(self) -> int:
@@ -50,59 +44,90 @@ class ScoredBoard(TGameBoard):
             self.final_score = self.score
         return reward
 
+    def play_game(self) -> None:
+        """Let the agent take turns until one more game has ended."""
+        games = self.games
+        while self.games == games:
+            self.agent.fn_turn()
+
 
 def make_board(params: Params, agent: Any, board_class: Any = ScoredBoard) -> Any:
     N_row, N_col, tile_size, max_tile_count, stochastic_prob = params.game
-    board = board_class(N_row, N_col, tile_size, max_tile_count, agent, stochastic_prob)
+    board = board_class(N_row, N_col, tile_size, max_tile_count, agent, float(stochastic_prob))
+    seed_generators(agent, params.seed)
     # The tiles that random.seed(seed) would give, but safe from other threads that use `random`.
-    board.tile_rng = Draws(np.random.default_rng(random.Random(params.seed).getrandbits(64)))
+    board.tile_rng = np.random.default_rng(random.Random(params.seed).getrandbits(64))
     board.fn_restart()
     return board
 
 
-def agent_class(name: str, agent_file: Path | None) -> Any:
-    """A class from agentClass.py: ours, or the one at `agent_file`."""
+def agent_module(agent_file: Path | None, name: str = "agentClass") -> ModuleType:
     try:
-        if agent_file:
-            module = import_agent_file(agent_file.resolve())
-        else:
-            module = importlib.import_module("agentClass")
+        return import_agent_file(agent_file.resolve()) if agent_file else import_module(name)
     except (ImportError, SyntaxError) as error:
-        raise InputError(f"cannot import {agent_file or 'agentClass.py'}: {error}") from error
-    if not hasattr(module, name):
-        raise InputError(f"{agent_file or 'agentClass.py'} has no class {name}")
-    return getattr(module, name)
+        raise InputError(f"cannot import {agent_file or name}: {error}") from error
 
 
-def seed_globals(params: Params) -> None:
+def agent_class(name: str, code: Code, module_name: str = "agentClass") -> Any:
+    cls = code if isinstance(code, type) else getattr(agent_module(code, module_name), name, None)
+    if cls is None:
+        raise InputError(f"{code or 'agentClass.py'} has no class {name}")
+    return cls
+
+
+def seed_globals(seed: int | None, uses_torch: bool) -> None:
     """Seed the generators that agents draw from if they have none of their own."""
-    if params.seed is None:
+    if seed is None:
         return  # the caller may have seeded them
-    random.seed(params.seed)
-    np.random.seed(params.seed)
-    if params.agent != "table" or "torch" in sys.modules:
+    random.seed(seed)
+    np.random.seed(seed)
+    if uses_torch or "torch" in sys.modules:
         import torch
 
-        torch.manual_seed(params.seed)
+        torch.manual_seed(seed)
 
 
-def make_agent(params: Params, agent_file: Path | None = None) -> Any:
+def seed_generators(agent: Any, seed: int | None) -> None:
+    """Seed each `default_rng()` that the agent made without a seed, which has 128 random bits."""
+    if agent is None or seed is None:
+        return
+    values = [*vars(agent).values(), *(held(*place) for place in outside(agent).values())]
+    generators = {id(v): v for v in values if isinstance(v, np.random.Generator)}.values()
+    for number, generator in enumerate(generators):
+        bits: Any = generator.bit_generator
+        if isinstance(bits.seed_seq.entropy, int) and bits.seed_seq.entropy >= 2**64:
+            bits.state = type(bits)([seed, number]).state
+
+
+def make_agent(params: Params, code: Code = None) -> Any:
     """A new agent. It gets the course's arguments, and those others that it has a name for."""
     if params.agent == "optimal":
         return OptimalAgent(params.episode_count, seed=params.seed)
-    cls = agent_class(AGENT_CLASSES[params.agent], agent_file)
-    settings = params.agent_settings()
-    positional = [settings.pop(name) for name in COURSE_ARGUMENTS[params.agent]]
-    accepted = inspect.signature(cls).parameters
-    passes_on = issubclass(cls, Agent) and any(p.kind is p.VAR_KEYWORD for p in accepted.values())
-    for name in () if passes_on else settings.keys() - accepted.keys():
-        if (value := settings.pop(name)) != getattr(Params, name):
+    kind = KINDS[params.agent]
+    cls = agent_class(kind.class_name, code, kind.module)
+    settings: dict[str, Any] = {"seed": params.seed}
+    for name, value in params.agent_settings().items():
+        settings[name] = float(value) if FIELDS[name].type is float else value
+    positional = [settings.pop(name) for name in kind.arguments]
+    for name in settings.keys() - keywords_of(cls):
+        if (value := settings.pop(name)) != FIELDS[name].default and name != "seed":
             raise InputError(f"{name}={value} cannot be used: this {cls.__name__} does not take it")
-    seed_globals(params)
+    seed_globals(params.seed, uses_torch=params.agent != "table")
     agent = cls(*positional, **settings)
-    if isinstance(agent, Agent):
-        agent.rng = np.random.default_rng(params.seed)
+    seed_generators(agent, params.seed)
     return agent
+
+
+def keywords_of(cls: type) -> set[str]:
+    """The names that its constructor takes, itself or by passing `**keywords` on to a base."""
+    names: set[str] = set()
+    for base in cls.__mro__[:-1]:
+        if "__init__" in vars(base):
+            parameters = inspect.signature(vars(base)["__init__"]).parameters.values()
+            names |= {parameter.name for parameter in parameters}
+            if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in parameters):
+                break
+    return names
 
 
 @contextmanager

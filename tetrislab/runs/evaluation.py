@@ -7,49 +7,115 @@ import numpy as np
 from tqdm import tqdm
 
 from params import Params
-from tetrislab.agent import Agent
 from tetrislab.game.batch import deal_all, place_all
-from tetrislab.game.draws import Draws
-from tetrislab.game.rules import LOST, drop_on_cells
-from tetrislab.planning.graph import explore
-from tetrislab.planning.policy import exact_return
+from tetrislab.game.rules import LOST, Game, drop_on_cells, make_game, shape_array
+from tetrislab.planning.agreement import departure
+from tetrislab.planning.graph import Graph, explore
+from tetrislab.planning.policy import Policy, exact_return
 from tetrislab.planning.solver import optimal_return
-from tetrislab.runs import edits
-from tetrislab.runs.build import torch_for_small_networks
+from tetrislab.runs.policies import Asked, Moves, NoPolicy, from_batches
+from tetrislab.saving.greedy import Player
 
 GAMES_AT_ONCE = 2000
+MOVES_CHECKED = 300
 
 
-def exact_results(agent: Any, params: Params) -> dict[str, float]:
-    """`optimal_return` and `exact_return`, as far as they can be known."""
-    if not edits.board_is_unedited():
-        edits.say_once(f"No optimum or exact value: {edits.EDITED_BOARD}.")
-        return {}
-    optimum = optimal_return(params.game)
-    if optimum is None:
-        return {}
-    if not edits.follows_its_values(agent):
-        if isinstance(agent, Agent):
-            edits.say_once("No exact value: the agent's methods for choosing a move are edited.")
-        return {"optimal_return": optimum}
-    counts_tiles = agent.KIND not in ("table", "dqn")
-    value = exact_return(explore(params.game), agent.action_values, counts_tiles)
-    return {"optimal_return": optimum, "exact_return": value}
+class Evaluation:
+    """`results` has `optimal_return` and `exact_return`, or `notes` says why it has not."""
+
+    def __init__(self, player: Player, params: Params) -> None:
+        self.player, self.params = player, params
+        self.results: dict[str, Any] = {}
+        self.notes: list[str] = []
+        self.policy: Policy | None = None  # for playing many games side by side
+        player.board.tile_rng = np.random.default_rng(0)
+        moves = player.play(MOVES_CHECKED)
+        player.familiar += [
+            position for position, _ in moves[:8] if len(player.actions[position.tile]) > 1
+        ]
+        self.is_greedy = player.is_greedy()
+        if not self.is_greedy:
+            self.notes.append(
+                "Play is not shown to be greedy: the agent varies its move in every position "
+                "tried. It still explores, or its values are all tied."
+            )
+        if difference := departure(params.game):
+            self.notes.append(f"No optimum or exact value: {difference}.")
+            return
+        if self.is_greedy:
+            self.policy = from_batches(player, moves)
+        if (optimum := optimal_return(params.game)) is not None:
+            self.results["optimal_return"] = optimum
+            if self.is_greedy:
+                self.find_exact_return(explore(params.game), moves)
+
+    def find_exact_return(self, graph: Graph, moves: Moves) -> None:
+        if self.policy:
+            self.results["exact_return"] = exact_return(graph, self.policy)
+            return
+        counts_tiles = self.counts_tiles(moves)
+        for use_values in True, False:
+            asked = Asked(self.player, graph, use_values, counts_tiles)
+            try:
+                asked.check(moves)
+                self.results["exact_return"] = exact_return(graph, asked, counts_tiles)
+            except NoPolicy as error:
+                why = str(error)
+            except Exception as error:
+                why = f"asking it about a position gave {error!r}"
+            else:
+                self.policy = None if counts_tiles else asked
+                return
+        self.notes.append(f"The value is sampled, since the agent allows no exact one: {why}.")
+
+    def counts_tiles(self, moves: Moves) -> bool:
+        """Whether the agent looks at `tile_count`."""
+        for position, _ in moves[:60]:
+            self.player.set_up(position)
+            del self.player.board.tile_count
+            try:
+                self.player.agent.fn_read_state()
+                self.player.choose()
+            except AttributeError:
+                return True
+        return False
+
+    def sample(self, games: int, seed: int, progress: bool = False) -> dict[str, Any]:
+        """Statistics of games whose tiles come from a stream that training never uses."""
+        board, outcomes, parts = self.player.board, Counter[int](), []
+        board.tile_rng = rng = np.random.default_rng([seed, 0xE7A1])
+        game, step = make_game(self.params), GAMES_AT_ONCE if self.policy else 100
+        with tqdm(total=games, unit=" games", delay=1, leave=False, disable=not progress) as bar:
+            for start in range(0, games, step):
+                count = min(step, games - start)
+                if self.policy:
+                    parts.append(play_in_step(game, self.policy, count, rng, outcomes))
+                else:
+                    parts.append(play_by_methods(board, count, outcomes))
+                bar.update(count)
+        returns = np.concatenate(parts)
+        mean = float(returns.mean())
+        margin = 1.96 * float(returns.std(ddof=1)) / games**0.5 if games > 1 else None
+        return {
+            "games": games,
+            "mean_return": mean,
+            "interval_95": None if margin is None else [mean - margin, mean + margin],
+            "share_lost": outcomes[LOST] / games,
+            "clears_per_game": {n: outcomes[n] / games for n in range(1, board.tile_size + 1)},
+        }
 
 
 def play_in_step(
-    agent: Agent, games: int, rng: np.random.Generator, outcomes: Counter
+    game: Game, policy: Policy, games: int, rng: np.random.Generator, outcomes: Counter
 ) -> np.ndarray:
     """The returns of games played side by side. `outcomes` counts each result of a drop."""
-    game = agent.game
     returns = np.zeros(games)
     playing = np.arange(games)
     boards = np.zeros((games, game.N_col), np.int64)
     for turn in range(game.max_tile_count):
         tiles = deal_all(game, np.full(len(playing), turn), rng.random(len(playing)))
-        q = agent.action_values(boards, tiles, game.max_tile_count - turn)
-        best = q == q.max(axis=1, keepdims=True)
-        actions = np.where(best, rng.random(q.shape), -1).argmax(axis=1)  # ties at random
+        best = policy(boards, tiles, game.max_tile_count - turn)
+        actions = np.where(best, rng.random(best.shape), -1).argmax(axis=1)  # ties at random
         cleared, rewards = place_all(game, boards, tiles, actions)
         returns[playing] += rewards
         outcomes.update(cleared.tolist())
@@ -60,51 +126,15 @@ def play_in_step(
 
 
 def play_by_methods(board: Any, games: int, outcomes: Counter) -> np.ndarray:
-    """The same through `fn_select_action`, for any agent."""
+    """The same on the real board, through `fn_select_action`."""
     returns = np.zeros(games)
     for number in range(games):
         board.fn_restart()
         while not board.gameover:
             board.agent.fn_select_action()
             # Tried on a copy, since an edited reward need not tell what happened.
-            shape = np.array(board.tiles[board.cur_tile_type][board.tile_orientation], np.int64)
+            shape = shape_array(board.tiles[board.cur_tile_type][board.tile_orientation])
             outcomes[drop_on_cells(board.board.copy(), shape, int(board.tile_x))[1]] += 1
             board.fn_drop()
         returns[number] = board.score
     return returns
-
-
-def sample_games(board: Any, games: int, seed: int, progress: bool = False) -> dict[str, Any]:
-    """Statistics of greedy games. Their tiles come from a stream that training never uses."""
-    rng = np.random.default_rng([seed, 0xE7A1])
-    board.tile_rng = Draws(rng)
-    outcomes: Counter = Counter()
-    in_step = edits.follows_its_values(board.agent)
-    parts = []
-    with tqdm(total=games, unit=" games", delay=1, leave=False, disable=not progress) as bar:
-        for start in range(0, games, GAMES_AT_ONCE):
-            count = min(GAMES_AT_ONCE, games - start)
-            if in_step:
-                parts.append(play_in_step(board.agent, count, rng, outcomes))
-            else:
-                parts.append(play_by_methods(board, count, outcomes))
-            bar.update(count)
-    returns = np.concatenate(parts)
-    mean = float(returns.mean())
-    margin = 1.96 * float(returns.std(ddof=1)) / games**0.5 if games > 1 else None
-    return {
-        "games": games,
-        "mean_return": mean,
-        "interval_95": None if margin is None else [mean - margin, mean + margin],
-        "share_lost": outcomes[LOST] / games,
-        "clears_per_game": {rows: outcomes[rows] / games for rows in range(1, board.tile_size + 1)},
-    }
-
-
-def evaluate(board: Any, params: Params, games: int) -> dict[str, Any]:
-    with torch_for_small_networks(params):
-        result = sample_games(board, games, params.seed or 0, progress=True)
-        result |= exact_results(board.agent, params)
-    if "exact_return" in result and result["optimal_return"] > 0:
-        result["share_of_optimum"] = result["exact_return"] / result["optimal_return"]
-    return result

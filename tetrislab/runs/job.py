@@ -1,24 +1,36 @@
 """One run of a sweep, from its settings to the bytes of its file."""
 
+import contextlib
 import dataclasses
 import hashlib
+import io
 import json
 import os
-import pickle
-import subprocess
+import re
 import sys
 import tempfile
+import threading
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache, cached_property
 from pathlib import Path
 
 from params import Params
 from tetrislab.errors import InputError
-from tetrislab.sources import ROOT, code_digest
+from tetrislab.sources import code_digest, digest
 from tetrislab.storage import encode
 
-GREEDY_GAMES = 2000  # played by each run whose exact value cannot be computed
+Files = tuple[tuple[str, bytes], ...]  # an agent file first, then the files that it names
+MAX_FILE_BYTES = 20_000_000
+ONE_AT_A_TIME = threading.Lock()  # the current folder and the global generators are shared
 
-Sources = tuple[tuple[str, bytes], ...]  # an agent file first, then the modules beside it
+
+@cache
+def package_digest() -> str:
+    """Of our code that decides a run's result."""
+    folders = "game", "learning", "planning", "runs", "saving", "solution"
+    course = "agentClass.py", "gameboardClass.py", "tetrislab/agent.py"
+    return digest(*course, *(f"tetrislab/{name}/*.py" for name in folders))
 
 
 @dataclass(frozen=True)
@@ -26,71 +38,79 @@ class Job:
     """All that a worker needs, so that it need share no folder with us."""
 
     params: Params
-    code: str
-    sources: Sources
+    files: Files = ()
+    cls: type | None = None  # in place of files
+    agent_file: Path | None = None  # as the user gave it
+    compiled: bool = True
+    package: str = dataclasses.field(default_factory=package_digest)
 
-    @property
+    @cached_property
     def filename(self) -> str:
-        identity = json.dumps([dataclasses.asdict(self.params), self.code]) + repr(self.sources)
-        name = hashlib.sha256(identity.encode()).hexdigest()[:10]
-        return f"{self.params.task}-seed{self.params.seed}-{name}.h5"
+        code = [code_digest(self.cls)] if self.cls else [hash_of(data) for _, data in self.files]
+        identity = json.dumps([dataclasses.asdict(self.params), self.package, code])
+        return f"{self.params.task}-seed{self.params.seed}-{hash_of(identity.encode())}.h5"
+
+
+def hash_of(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:10]
+
+
+def files_for(agent_file: Path) -> Files:
+    """The agent file, and each module or data file that it names, directly or not."""
+    home = agent_file.parent
+    found = {agent_file.name: agent_file}
+    sources = [] if home.name.endswith("-packages") else [agent_file]  # beside it lie libraries
+    for source in sources:  # the list grows on the way
+        text = source.read_text("utf-8", errors="replace")
+        lines = re.findall(r"(?m)^\W*(?:from|import) .*", text)
+        words = set(re.findall(r"\w+", " ".join(lines))) - {"tetrislab", "gameboardClass"}
+        names = [f"{word}.py" for word in words] + re.findall(r"""["']([^"'\n]+)["']""", text)
+        names += [str(f.relative_to(home)) for word in words for f in home.glob(f"{word}/**/*.py")]
+        for name in sorted(set(names) - set(found)):
+            file = home / name if os.path.isfile(home / name) else Path(name)
+            if os.path.isfile(file) and file.stat().st_size <= MAX_FILE_BYTES:
+                found[name] = file
+                sources += [file] if file.suffix == ".py" else []
+    return tuple((name, file.read_bytes()) for name, file in found.items())
+
+
+@contextlib.contextmanager
+def scratch_folder(files: Files) -> Iterator[Path]:
+    """Agents save files and keep global state, so each run gets its own copy of their modules."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        folder, path = Path(scratch, "a", "b", "work").resolve(), list(sys.path)
+        folder.mkdir(parents=True)
+        for name, content in files:
+            if (file := (folder / name).resolve()).is_relative_to(Path(scratch).resolve()):
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_bytes(content)
+        before = set(sys.modules)
+        try:
+            with contextlib.chdir(folder), contextlib.redirect_stdout(io.StringIO()):
+                yield folder
+        finally:
+            sys.path[:] = path
+            for name in set(sys.modules) - before:
+                if str(vars(sys.modules[name]).get("__file__")).startswith(str(folder)):
+                    del sys.modules[name]
 
 
 def train_job(job: Job) -> bytes:
-    """The run's file. Any sources lie in the current folder."""
+    """The run's file."""
     from tetrislab.runs.build import torch_for_small_networks
-    from tetrislab.runs.evaluation import exact_results, sample_games
-    from tetrislab.runs.trainer import Trainer
+    from tetrislab.runs.training import Training
 
-    if job.code != code_digest():
+    if job.package != package_digest():
         raise InputError("this worker has another version of the game or of agentClass.py")
-    agent_file = Path(job.sources[0][0]) if job.sources else None
-    with torch_for_small_networks(job.params):
-        trainer = Trainer(job.params, agent_file)
-        while not trainer.finished:
-            trainer.advance()
-            if trainer.episode % 100 == 0:
-                trainer.check_finite()
-        if trainer.episode < job.params.episode_count:
-            raise InputError(f"the agent exited after {trainer.episode:,} episodes")
-        run = trainer.snapshot()
-        run.results = exact_results(trainer.agent, job.params)
-        if trainer.is_ours and "exact_return" not in run.results:
-            trainer.agent.load_strategy(job.filename, run)
-            sampled = sample_games(trainer.board, GREEDY_GAMES, 0)
-            run.results["sampled_return"] = sampled["mean_return"]
-    return encode(run)
-
-
-def train_apart(job: Job) -> bytes:
-    """In a new process and folder: others' agents print, save files and keep global state."""
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        folder, result, errors = (Path(scratch, name) for name in ("work", "result", "errors"))
-        for name, content in job.sources:
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(content)
-        code = (
-            f"import pickle, sys, pathlib; from {__name__} import train_job; "
-            "pathlib.Path(sys.argv[1]).write_bytes(train_job(pickle.load(sys.stdin.buffer)))"
-        )
-        with errors.open("wb") as log:
-            subprocess.run(
-                [sys.executable, "-P", "-c", code, result],
-                input=pickle.dumps(job),
-                stdout=subprocess.DEVNULL,
-                stderr=log,
-                cwd=folder,
-                env=os.environ | {"PYTHONPATH": str(ROOT), "MPLBACKEND": "Agg"},
-            )
-        if not result.exists():
-            last = errors.read_text(errors="replace").strip().rpartition("\n")[2]
-            raise InputError(f"its process died. {last}")
-        return result.read_bytes()
-
-
-def sources_around(agent_file: Path) -> Sources:
-    home = agent_file.parent
-    folders = {init.parent for init in home.glob("*/__init__.py")} - {home / "tetrislab"}
-    packages = [file for folder in folders for file in folder.rglob("*.py")]
-    files = [agent_file, *sorted({*home.glob("*.py"), *packages} - {agent_file})]
-    return tuple((file.relative_to(home).as_posix(), file.read_bytes()) for file in files)
+    with ONE_AT_A_TIME, torch_for_small_networks(job.params), scratch_folder(job.files) as folder:
+        code = folder / job.files[0][0] if job.files else job.cls
+        training = Training(job.params, code, job.compiled)
+        if job.files:
+            training.trained_by["file"] = str(job.agent_file or "")
+        while not training.finished:
+            training.advance()
+            if training.episode % 100 == 0:
+                training.check_finite()
+        if training.episode < job.params.episode_count:
+            raise InputError(f"the agent exited after {training.episode:,} episodes")
+        return encode(training.snapshot(judge=True))

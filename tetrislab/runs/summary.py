@@ -42,6 +42,8 @@ class Summary:
     finals: list[float]  # per seed: mean training return over the last tenth
     greedy: list[float]  # per seed: the greedy policy's value, exact or sampled
     optimum: float | None
+    margin: float | None  # where greedy values are sampled: the widest 95% margin of one
+    notes: list[str]
 
     def figures(self) -> dict[str, Any]:
         return {
@@ -50,6 +52,9 @@ class Summary:
             "last_tenth": spread(self.finals),
             "greedy_return": spread(self.greedy),
             "optimal_return": self.optimum,
+            "sampled_margin": self.margin,
+            "notes": self.notes,
+            "cells": self.cells(),
         }
 
     def cells(self) -> list[str]:
@@ -61,7 +66,10 @@ class Summary:
             )
 
         optimum = "-" if self.optimum is None else f"{self.optimum:.2f}"
-        return [self.label, str(len(self.finals)), text(self.finals), text(self.greedy), optimum]
+        greedy = text(self.greedy)
+        if self.margin is not None:
+            greedy += f", sampled: each within {self.margin:.1f}"
+        return [self.label, str(len(self.finals)), text(self.finals), greedy, optimum]
 
 
 TABLE_HEAD = ["setting", "seeds", "last tenth of training", "greedy policy", "optimum"]
@@ -69,7 +77,8 @@ TABLE_HEAD = ["setting", "seeds", "last tenth of training", "greedy policy", "op
 
 def summarize(label: str, paths: list[Path]) -> Summary:
     """Reads one file at a time, so that memory does not grow with seeds times episodes."""
-    curves, finals, greedy = [], [], []
+    curves, finals, greedy, margins = [], [], [], []
+    notes: dict[str, str] = {}  # one of each kind
     for path in paths:
         run = read_run(path, groups=())
         count = len(run.reward_tots)
@@ -78,8 +87,11 @@ def summarize(label: str, paths: list[Path]) -> Summary:
         curves.append(moving_average(run.reward_tots, window)[episodes - 1])
         finals.append(last_tenth(run.reward_tots))
         greedy += [run.results[k] for k in ("exact_return", "sampled_return") if k in run.results]
-    optimum = run.results.get("optimal_return")
-    return Summary(label, run.params, episodes, np.array(curves), window, finals, greedy, optimum)
+        margins += [run.results["sampled_margin"]] if "sampled_margin" in run.results else []
+        notes |= {note[:25]: note for note in run.notes}
+    optimum, margin = run.results.get("optimal_return"), max(margins, default=None)
+    rest = window, finals, greedy, optimum, margin, list(notes.values())
+    return Summary(label, run.params, episodes, np.array(curves), *rest)
 
 
 def summaries_in(path: Path) -> list[Summary]:

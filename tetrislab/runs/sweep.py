@@ -10,23 +10,22 @@ from pathlib import Path
 from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 from tqdm import tqdm
 
-from params import Params
 from tetrislab.disk import write_atomically
 from tetrislab.errors import InputError
-from tetrislab.runs.job import Job, sources_around, train_apart, train_job
-from tetrislab.sources import code_digest
+from tetrislab.runs.job import Job, train_job
 from tetrislab.storage import is_run
 
 
 def work(number: int, job: Job) -> tuple[int, bytes | str]:
     """Runs in a worker. Returns the file's bytes, or what went wrong."""
     try:
-        return number, train_apart(job) if job.sources else train_job(job)
+        return number, train_job(job)
     except Exception as error:
         if isinstance(error, InputError):
             return number, str(error)
         frames = traceback.extract_tb(error.__traceback__)
-        frame = ([f for f in frames if f.filename.endswith("agentClass.py")] or frames)[-1]
+        own = {Path(name).name for name, _ in job.files}
+        frame = ([f for f in frames if Path(f.filename).name in own] or frames)[-1]
         return number, f"{error!r} in {Path(frame.filename).name}, line {frame.lineno}"
 
 
@@ -67,24 +66,17 @@ def cluster(scheduler: str | None) -> Iterator[None]:
 
 
 def sweep(
-    runs: list[Params],
-    folder: Path,
-    agent_file: Path | None = None,
-    workers: int = -1,
-    scheduler: str | None = None,
-) -> tuple[dict[Params, Path], dict[Params, str], int]:
-    """Make the runs that are missing. Returns each run's file, the failures, and how many ran."""
-    sources = sources_around(agent_file) if agent_file else ()
-    jobs = [Job(params, code_digest(), sources) for params in runs]
-    paths = [folder / job.filename for job in jobs]
-    missing = {number: job for number, job in enumerate(jobs) if not is_run(paths[number])}
+    jobs: list[Job], folder: Path, workers: int = -1, scheduler: str | None = None
+) -> tuple[dict[str, str], int]:
+    """Make the runs that are missing. Returns the failures by file name, and how many ran."""
+    missing = {n: job for n, job in enumerate(jobs) if not is_run(folder / job.filename)}
     failures = {}
     if missing:
         with cluster(scheduler):
             ended = outcomes(missing, workers)
             for number, outcome in tqdm(ended, "sweep", len(missing), unit=" runs"):
                 if isinstance(outcome, bytes):
-                    write_atomically(paths[number], outcome)
+                    write_atomically(folder / jobs[number].filename, outcome)
                 else:
-                    failures[runs[number]] = outcome
-    return dict(zip(runs, paths, strict=True)), failures, len(missing)
+                    failures[jobs[number].filename] = outcome
+    return failures, len(missing)

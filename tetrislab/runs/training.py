@@ -1,109 +1,224 @@
-"""Train to the end, with progress, checkpoints and a clean stop."""
+"""Trains any agent through its `fn_turn`, with progress, checkpoints and a clean stop."""
 
-import hashlib
-import os
-import signal
+import contextlib
 import sys
-import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-from platformdirs import user_cache_path
+import numpy as np
 from tqdm import tqdm
 
-from tetrislab.disk import remove_leftovers
-from tetrislab.errors import DivergedError, InputError
-from tetrislab.runs.build import torch_for_small_networks
-from tetrislab.runs.evaluation import exact_results
-from tetrislab.runs.trainer import MILESTONES, Trainer
+from params import Params
+from tetrislab.compiling.loop import CompiledLoop, is_debugging
+from tetrislab.compiling.rewriting import NotCompilable
+from tetrislab.errors import DivergedError, InputError, say_once
+from tetrislab.runs.build import Code, make_agent, make_board
+from tetrislab.runs.evaluation import Evaluation
+from tetrislab.saving import format1
+from tetrislab.saving.greedy import Player, copy_of
+from tetrislab.saving.snapshot import Snapshots, has_diverged, reading, restore
+from tetrislab.saving.strategy import check_attributes, disagreement, make_proof, refusal
+from tetrislab.sources import code_digest
 from tetrislab.storage import Run, write_run
 
+MILESTONES = [digit * 10**power for power in range(1, 8) for digit in (1, 2, 5)]
 CHECKPOINTS = {episode for episode in MILESTONES if 1_000 <= episode <= 1_000_000}  # the course's
 SECONDS_BETWEEN_SAVES = 20
+WARM_UP = 10  # games in plain Python, after which the agent has all its attributes
+WORTH_COMPILING = 200  # episodes
+GREEDY_GAMES = 2000  # played where the exact value cannot be computed
 
 
-@contextmanager
-def claim(path: Path, new: bool = True) -> Iterator[Path]:
-    """Be the only process that writes this file. A `new` one must not exist yet."""
-    name = hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:16]
-    lock = FileLock(user_cache_path("tetrislab") / "locks" / name)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout as error:
-        raise InputError(f"{path} is being written by another run") from error
-    try:
-        if new and os.path.exists(path):
-            raise InputError(f"{path} already exists: choose another output, or resume it")
-        remove_leftovers(path)
-        yield path
-    finally:
-        lock.release()
+class Training:
+    """One agent on one board. Between calls, the last tile of a game has just been dropped."""
 
-
-@contextmanager
-def stop_requests() -> Iterator[list[int]]:
-    """Collect Ctrl-C and SIGTERM, so that the episode can end first. A second one stops at once."""
-    received: list[int] = []
-
-    def note(number: int, _: Any) -> None:
-        if received:
-            raise KeyboardInterrupt
-        received.append(number)
-
-    in_main = threading.current_thread() is threading.main_thread()
-    previous = {s: signal.signal(s, note) for s in (signal.SIGINT, signal.SIGTERM) if in_main}
-    try:
-        yield received
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
-
-
-def train(trainer: Trainer, path: Path) -> tuple[Run, int]:
-    """Train and save. Returns the run, and the signal that stopped it early or 0."""
-    params = trainer.params
-    with stop_requests() as stops, torch_for_small_networks(params):
-        write_run(path, trainer.snapshot())  # finds an unwritable output before any training
-        saved = shown = time.monotonic()
-        saved_episode = trainer.episode
-        bar = tqdm(
-            mininterval=0.2 if sys.stderr.isatty() else 10,  # keeps a log file short
-            miniters=0,
-            desc=params.task,
-            total=params.episode_count,
-            initial=trainer.episode,
-            unit=" ep",
+    def __init__(self, params: Params, code: Code = None, compiled: bool = True) -> None:
+        self.params = params
+        self.agent = make_agent(params, code)
+        self.board = make_board(params, self.agent)
+        self.snapshots = Snapshots(self.agent, self.board)
+        cls = type(self.agent)
+        self.code = code_digest(cls, type(self.board))
+        self.trained_by = {"class": cls.__name__}
+        self.trained_by |= (
+            {"file": str(code)} if isinstance(code, Path) else {"module": cls.__module__}
         )
+        self.returns = np.zeros(params.episode_count)
+        self.milestones: dict[int, list[int]] = {}
+        self.exited = False
+        self.loop: CompiledLoop | None = None
+        self.may_compile = compiled and params.agent == "table" and not is_debugging()
+        self.first_episode = 0
+
+    @property
+    def episode(self) -> int:
+        return self.board.games
+
+    @property
+    def finished(self) -> bool:
+        return self.exited or self.episode >= self.params.episode_count
+
+    def resume(self, run: Run, name: str) -> None:
+        check_attributes(self.agent, run, name)
+        with reading(name):
+            upgraded = format1.upgraded(run, self.agent)
+            count = self.params.episode_count
+            lost = restore(self.agent, self.board, upgraded, ("strategy", "training"), count)
+            if run.format_version == 1:
+                self.agent.fn_read_state()
+            if self.episode != len(run.reward_tots):
+                raise ValueError("it has not one return for each game")
+            if proof := run.group("proof"):
+                with self.greedy_copy() as player:
+                    if difference := disagreement(player, proof):
+                        raise refusal(name, difference, self.agent, run, lost)
+        if lost:
+            say_once(
+                f"The file could not keep the agent's {', '.join(lost)}, so the result may differ "
+                "from that of an unbroken run."
+            )
+        self.first_episode = self.episode
+        self.returns[: self.episode] = run.reward_tots
+        self.milestones = {row[0]: row for row in run.milestones.tolist() if row[0] in MILESTONES}
+
+    def advance(self) -> None:
+        """Play one episode or, in compiled code, some milliseconds' worth."""
+        start, count = self.episode, self.params.episode_count
         try:
-            while not (trainer.finished or stops):
-                trainer.advance()
+            if (
+                self.may_compile
+                and self.first_episode + WARM_UP <= start <= count - WORTH_COMPILING
+            ):
+                self.may_compile = False
+                self.loop = CompiledLoop(self.board, self.returns)
+            if self.loop:
+                stop = start + max(1, 500_000 // self.params.max_tile_count)
+                self.loop.play_until(min(stop, count, *(m for m in MILESTONES if m > start)))
+            else:
+                self.board.play_game()
+                self.returns[start] = self.board.final_score
+        except NotCompilable as error:
+            say_once(f"Training in plain Python, which is slower: {error}")
+            self.loop = None
+        except SystemExit:
+            self.exited = True
+        if self.episode in MILESTONES:
+            self.milestones[self.episode] = self.milestone()
+
+    def milestone(self) -> list[int]:
+        table = getattr(self.agent, "q_table", None)
+        size = [len(table), table.nbytes] if hasattr(table, "to_arrays") else [0, 0]  # type: ignore
+        return [self.episode, self.board.moves, *size]
+
+    def check_finite(self, only_networks: bool = True) -> None:
+        """Networks are small enough to look at often. Tables are looked at before each save."""
+        if has_diverged(self.agent, only_networks):
+            raise DivergedError(
+                f"learning diverged to NaN or infinity by episode {self.episode:,} "
+                "(alpha is too large, or an edited update is unstable)"
+            )
+
+    @contextlib.contextmanager
+    def greedy_copy(self) -> Iterator[Player]:
+        """To question the agent without changing its training."""
+        with self.snapshots.surroundings_kept():
+            player = copy_of(self.agent, self.board)
+            player.stop_exploring()
+            yield player
+
+    def snapshot(self, judge: bool = False) -> Run:
+        """The run so far. To `judge` it is to find its greedy value as well."""
+        self.check_finite(only_networks=False)
+        earlier = [row for episode, row in self.milestones.items() if episode < self.episode]
+        run = Run(self.params, self.returns[: self.episode], *self.snapshots.take())
+        run.milestones = np.array([*earlier, self.milestone()], np.int64)
+        run.code, run.trained_by, run.agent = self.code, self.trained_by, self.agent
+        try:
+            with self.greedy_copy() if self.episode else contextlib.nullcontext() as player:
+                if player:
+                    run.arrays |= make_proof(player)
+                if player and judge:
+                    run.results, run.notes = greedy_value(player, self.params)
+        except Exception as error:  # whatever goes wrong in judging the run, it is kept
+            run.notes.append(f"No greedy value: playing through fn_select_action gave {error!r}.")
+        if judge and (self.params.agent != "table" and not has_stepped(self.agent)):
+            run.notes.append(
+                f"The optimizer never made a step. The run had {self.board.moves:,} moves, and "
+                f"replay_buffer_size is {self.params.replay_buffer_size:,}."
+            )
+        return run
+
+    def end(self) -> None:
+        """The turn in which the agent saves, plots and exits in its own way."""
+        with contextlib.suppress(SystemExit):
+            if self.board.gameover and not self.exited:
+                self.agent.fn_turn()
+
+
+def has_stepped(agent: Any) -> bool:
+    """False only if it has an optimizer that is seen to be unused."""
+    optimizers = [value for value in vars(agent).values() if hasattr(value, "param_groups")]
+    weights = [w for optimizer in optimizers for g in optimizer.param_groups for w in g["params"]]
+    return (
+        not optimizers
+        or any(o.state for o in optimizers)
+        or any(w.grad is not None for w in weights)
+    )
+
+
+def greedy_value(player: Player, params: Params) -> tuple[dict[str, float], list[str]]:
+    evaluation = Evaluation(player, params)
+    results = evaluation.results
+    if evaluation.is_greedy and "exact_return" not in results:
+        sampled = evaluation.sample(GREEDY_GAMES, seed=0, progress=True)
+        results["sampled_return"] = sampled["mean_return"]
+        results["sampled_margin"] = sampled["interval_95"][1] - sampled["mean_return"]
+    return results, evaluation.notes
+
+
+def train(training: Training, path: Path | None, stops: list[int]) -> Run:
+    """Train until the end, or until there is something in `stops`. Saves to `path`, if any."""
+    params = training.params
+    saved_episode, saved, cost = training.episode, time.monotonic(), 0.0
+    if path:
+        write_run(path, training.snapshot())  # finds an unwritable output before any training
+    shown = time.monotonic()
+    bar = tqdm(
+        mininterval=0.2 if sys.stderr.isatty() else 10,  # keeps a log file short
+        miniters=0,
+        desc=params.task,
+        total=params.episode_count,
+        initial=training.episode,
+        unit=" ep",
+    )
+    try:
+        with bar:
+            while not (training.finished or stops):
+                training.advance()
                 now = time.monotonic()
-                save = trainer.episode in CHECKPOINTS or now - saved > SECONDS_BETWEEN_SAVES
-                if trainer.finished or stops or now - shown > 0.25:
+                if training.finished or stops or now - shown > 0.25:
                     shown = now
-                    trainer.check_finite()
-                    recent = trainer.returns[: max(1, trainer.episode)][-100:].mean()
+                    training.check_finite()
+                    recent = training.returns[: max(1, training.episode)][-100:].mean()
                     bar.set_postfix_str(f"mean of last 100: {recent:.1f}", refresh=False)
-                    bar.update(trainer.episode - bar.n)
-                if save and not trainer.finished:
-                    write_run(path, trainer.snapshot())
-                    saved, saved_episode = time.monotonic(), trainer.episode
-            run = trainer.snapshot()
-        except DivergedError as error:
-            raise InputError(f"{error}; {path} keeps episode {saved_episode:,}") from error
-        except BaseException:
-            if not trainer.is_ours:  # there are only rewards to save, and those are always whole
-                write_run(path, trainer.snapshot())
-            raise
-        finally:
-            bar.close()
+                    bar.update(training.episode - bar.n)
+                # Each save replaces the last, so one straight after another would gain nothing.
+                pause = SECONDS_BETWEEN_SAVES / (10 if training.episode in CHECKPOINTS else 1)
+                if path and not training.finished and now - saved > max(pause, 10 * cost):
+                    write_run(path, training.snapshot())
+                    saved, saved_episode = time.monotonic(), training.episode
+                    cost = (saved - now) * bool(SECONDS_BETWEEN_SAVES)
+        run = training.snapshot(judge=not stops)
+    except DivergedError as error:
+        kept = f"; {path} keeps episode {saved_episode:,}" if path else ""
+        raise InputError(f"{error}{kept}") from error
+    if path:
+        write_run(path, run)
+    if not stops:
         try:
-            if not stops:
-                run.results = exact_results(trainer.agent, params)
-        finally:  # whatever goes wrong in judging the run, it is kept
-            write_run(path, run)
-    return run, stops[0] if stops else 0
+            training.end()
+        except Exception as error:
+            run.notes.append(f"The run is complete, but the agent's last turn gave {error!r}.")
+    return run

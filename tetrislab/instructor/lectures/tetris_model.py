@@ -54,11 +54,17 @@ def learning_curve(agent_class: type[TQAgent], params: Params, marks: list[int])
     """The exact value of the greedy policy after each number of moves."""
     agent = agent_class(params.alpha, params.epsilon, marks[-1], seed=params.seed)
     board = make_board(params, agent)
+
+    def greedy_policy(boards: np.ndarray, tiles: np.ndarray, _: int) -> np.ndarray:
+        q = agent.q_table.lookup(np.column_stack((boards, tiles)))
+        q[~agent.game.valid[tiles]] = -np.inf
+        return q == q.max(axis=1, keepdims=True)
+
     values = []
     for moves in marks:
         while board.moves < moves:
             agent.fn_turn()
-        values.append(exact_return(explore(params.game), agent.action_values, counts_tiles=False))
+        values.append(exact_return(explore(params.game), greedy_policy, counts_tiles=False))
     return values
 
 

@@ -1,0 +1,109 @@
+"""An agent's greedy policy as a function of many positions, for exact values and quick games.
+
+There are three ways to get one. Each is used only if it agrees with the agent's real moves.
+"""
+
+import numpy as np
+
+from tetrislab.game.batch import cells_of
+from tetrislab.game.rules import to_columns
+from tetrislab.planning.graph import Graph
+from tetrislab.planning.policy import Policy
+from tetrislab.saving.greedy import INVALID, Player, Position
+
+Moves = list[tuple[Position, int]]
+MAX_ASKS = 200_000  # of an agent that counts the tiles, which must be asked anew on every turn
+
+
+class NoPolicy(Exception):
+    """The agent's choices cannot be known exactly. The message says why."""
+
+
+def from_batches(player: Player, moves: Moves) -> Policy | None:
+    """From the optional method `action_values`, of which the agent takes the first best."""
+    values_of = getattr(player.agent, "action_values", None)
+    if values_of is None:
+        return None
+    for (cells, tile, tiles_left), action in moves:
+        if values_of(to_columns(cells)[None], np.array([tile]), tiles_left).argmax() != action:
+            return None
+
+    def policy(boards: np.ndarray, tiles: np.ndarray, tiles_left: int) -> np.ndarray:
+        q = values_of(boards, tiles, tiles_left)
+        return np.arange(q.shape[1]) == q.argmax(axis=1, keepdims=True)
+
+    return policy
+
+
+class Asked:
+    """The policy found by showing the agent one position at a time."""
+
+    def __init__(self, player: Player, graph: Graph, use_values: bool, counts_tiles: bool) -> None:
+        self.player, self.graph = player, graph
+        self.use_values, self.counts_tiles = use_values, counts_tiles
+        self.best = np.zeros(graph.following.shape, bool)  # [board, tile, action]
+        self.known = np.zeros(graph.following.shape[:2], bool)
+        self.asks = self.ties = 0
+
+    def __call__(self, boards: np.ndarray, tiles: np.ndarray, tiles_left: int) -> np.ndarray:
+        numbers = self.graph.boards.numbers(boards)
+        new = np.flatnonzero(~self.known[numbers, tiles] | self.counts_tiles)
+        self.asks += len(new)
+        if self.counts_tiles and self.asks > MAX_ASKS:
+            raise NoPolicy("it counts the tiles, so there are too many positions to ask about")
+        cells = cells_of(boards[new], self.graph.game.N_row)
+        positions = [
+            Position(*pair, tiles_left) for pair in zip(cells, tiles[new].tolist(), strict=True)
+        ]
+        ask = self.by_values if self.use_values else self.by_choices
+        self.best[numbers[new], tiles[new]] = ask(positions)
+        self.known[numbers[new], tiles[new]] = True
+        return self.best[numbers, tiles]
+
+    def show(self, position: Position) -> None:
+        self.player.set_up(position)
+        if not self.counts_tiles:
+            del self.player.board.tile_count  # so that a look at it cannot go unnoticed
+        self.player.agent.fn_read_state()
+
+    def by_values(self, positions: list[Position]) -> np.ndarray:
+        """All that have the best value. The agent must take one of them, and any of them."""
+        player = self.player
+        q, choices = np.full((len(positions), self.graph.game.max_actions), -np.inf), []
+        for row, position in zip(q, positions, strict=True):
+            self.show(position)
+            if (values := player.values()) is None:
+                raise NoPolicy("it gives no values")
+            row[: len(values)] = values
+            choices.append(player.choose())
+        best = q == q.max(axis=1, keepdims=True)
+        if INVALID in choices or not best[range(len(best)), choices].all():
+            raise NoPolicy("its moves are not the best of its fn_q_values")
+        for i in np.flatnonzero(best.sum(axis=1) > 1)[: 3 - self.ties]:
+            self.ties += 1
+            tied = np.flatnonzero(best[i])
+            taken = [player.choice_in(positions[i]) for _ in range(60 * len(tied))]
+            counts = np.bincount(taken, minlength=best.shape[1])[tied]
+            if not (counts.min() > 22 and counts.sum() == len(taken)):  # 60 each, on average
+                raise NoPolicy("it does not break ties evenly")
+        return best
+
+    def by_choices(self, positions: list[Position]) -> np.ndarray:
+        best = np.zeros((len(positions), self.graph.game.max_actions), bool)
+        for row, position in zip(best, positions, strict=True):
+            choices = set()
+            for _ in range(12 if self.asks < 1000 else 2):
+                self.show(position)
+                choices.add(self.player.choose())
+            if len(choices) > 1 or INVALID in choices:
+                raise NoPolicy("it chooses at random in some positions, as among ties")
+            row[choices.pop()] = True
+        return best
+
+    def check(self, moves: Moves) -> None:
+        for turn in {position.tiles_left for position, _ in moves}:
+            some = [(p, action) for p, action in moves if p.tiles_left == turn]
+            boards = np.array([to_columns(position.cells) for position, _ in some])
+            best = self(boards, np.array([position.tile for position, _ in some]), turn)
+            if not all(row[action] for row, (_, action) in zip(best, some, strict=True)):
+                raise NoPolicy("its choices depend on more than the position")
