@@ -14,8 +14,7 @@ strategy_file = ""  # a saved run: watch it play
 
 def game_loop(gameboard: Any, window: Any) -> None:
     """A person plays; or the agent positions each tile and the person drops it."""
-    import pygame
-
+    pygame = window.keyboard  # pygame, less the keys that the window uses itself
     if not window.human:
         gameboard.agent.fn_select_action()
     window.draw()
@@ -23,7 +22,7 @@ def game_loop(gameboard: Any, window: Any) -> None:
         if window.human:
             gameboard.agent.fn_turn(pygame)
         else:
-            for event in pygame.event.get(pygame.KEYDOWN):
+            for event in pygame.event.get():
                 if event.key == pygame.K_ESCAPE:
                     gameboard.fn_restart()
                 elif event.key in (pygame.K_SPACE, pygame.K_DOWN) and not gameboard.gameover:

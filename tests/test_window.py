@@ -135,3 +135,20 @@ def test_without_a_display_it_says_so_in_one_line():
     )
     assert result.returncode == 2
     assert len(result.stderr.splitlines()) == 1 and "no display" in result.stderr
+
+
+def test_a_key_that_arrives_while_another_is_handled_keeps_its_place(session, monkeypatch):
+    keys, own_key = [K_SPACE, K_h] * 49 + [K_SPACE], Window.own_key
+
+    def next_key_arrives(window, event):
+        if keys:
+            pygame.event.post(pygame.event.Event(pygame.KEYDOWN, key=keys.pop(0)))
+        return own_key(window, event)
+
+    def script(window):
+        yield K_h
+        while not window.gameboard.gameover:
+            yield None
+
+    monkeypatch.setattr(Window, "own_key", next_key_arrives)
+    assert session(script, "human_player=1", "param_set=1a")["score"] == 144

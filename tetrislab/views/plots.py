@@ -1,6 +1,7 @@
 """Plots of training. They are drawn off screen, so they need no display."""
 
 import io
+import itertools
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from tetrislab.runs.summary import Summary, moving_average
 from tetrislab.storage import Run
 
 MAX_DOTS = 50_000
+CREATOR = "tetrislab plot"  # written into each file
 
 
 def literal(text: str) -> str:
@@ -118,9 +120,18 @@ def growth_figure(runs: dict[str, Run]) -> Figure:
 
 def image(figure: Figure, kind: str = "png") -> bytes:
     buffer = io.BytesIO()
-    figure.savefig(buffer, format=kind, dpi=110)
+    figure.savefig(buffer, format=kind, dpi=110, metadata={"Creator": CREATOR})
     return buffer.getvalue()
 
 
 def save(figure: Figure, path: Path) -> None:
     write_atomically(path, image(figure, path.suffix[1:].lower()))
+
+
+def path_beside(run_file: Path, may_replace: bool) -> Path:
+    """A name for a run's plot. It replaces no picture, but for our own plot if it `may_replace`."""
+    for number in itertools.count(1):
+        path = run_file.with_name(run_file.stem + (f"-{number}" if number > 1 else "") + ".png")
+        if not path.exists() or (may_replace and CREATOR.encode() in path.read_bytes()):
+            break
+    return path

@@ -50,7 +50,7 @@ def results(summaries: list[Summary]) -> str:
 def growth(runs: dict[str, Run]) -> str:
     named = {f"{r.params.N_row}x{r.params.N_col} ({task})": r for task, r in runs.items()}
     if not all(run.milestones[-1, 2] for run in runs.values()):
-        return "<p>The growth of the table is recorded only for this package's own TQAgent.</p>"
+        return "<p>The growth of the table is recorded only for a QTable named q_table.</p>"
     rows = []
     for name, run in named.items():
         _, moves, states, size = run.milestones[-1]
@@ -71,8 +71,9 @@ def page(summaries: dict[str, Summary], first_files: dict[str, Path], failures: 
     parts = [
         "<h1>Playing Tetris using reinforcement learning</h1>",
         "<p>Each figure is the mean across seeds, then the worst and the best seed. The greedy "
-        "policy's value is exact where there is an optimum, and otherwise the mean of 2,000 fresh "
-        "games per seed. The optimum is the best possible expected return.</p>",
+        "policy's value is exact where the game and the agent allow. Otherwise it is the mean of "
+        "2,000 fresh games per seed, given with its 95% margin. The optimum is the best possible "
+        "expected return.</p>",
         results(list(summaries.values())),
         *(f"<p>Failed: {escape(failure)}</p>" for failure in failures),
     ]
@@ -84,6 +85,7 @@ def page(summaries: dict[str, Summary], first_files: dict[str, Path], failures: 
             f"<h2>Task {escape(task)}: {TITLES.get(task, 'Other settings')}</h2>",
             f"<p class=settings>{escape(listed)}</p>",
             results([*others, summary]),
+            *(f"<p class=settings>{escape(note)}</p>" for note in summary.notes),
             picture(plots.returns_figure({task: runs[task]}), f"Return per episode in task {task}"),
             picture(plots.seeds_figure([summary], "Across seeds"), f"Task {task} across seeds"),
         ]

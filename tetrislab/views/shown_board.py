@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from tetrislab.game.rules import to_columns
 from tetrislab.runs.build import ScoredBoard
+from tetrislab.saving.greedy import Player
 from tetrislab.views.scene import FREE, PLAIN, Piece
 
 
 class ShownBoard(ScoredBoard):
-    judge: Any = None  # the optimal agent, when a person plays a solvable game
+    judge: Any = None  # the optimal player, when a person plays a solvable game
 
     def fn_restart(self) -> None:
         self.colours = np.full(self.board.shape, FREE)
@@ -32,13 +32,13 @@ class ShownBoard(ScoredBoard):
         shape = self.tiles[self.cur_tile_type][self.tile_orientation]
         return Piece(self.cur_tile_type, shape, self.tile_x, self.N_row)
 
-    def values(self, agent: Any) -> dict[tuple[int, int], float]:
-        """What the agent thinks of each (x, orientation) for the tile in hand."""
-        tile = self.cur_tile_type
-        boards = to_columns(self.board)[None]
-        (q,) = agent.action_values(boards, np.array([tile]), agent.tiles_left())
-        placements = agent.game.placements[tile, : agent.game.n_actions[tile]].tolist()
-        return {(x, o): float(q[action]) for action, (x, o, _) in enumerate(placements)}
+    def values(self, player: Player) -> dict[tuple[int, int], float]:
+        """What the player thinks of each (x, orientation) for the tile in hand."""
+        if player is self.judge:  # the board tells only its own agent of a new tile
+            player.agent.fn_read_state()
+        q = player.values()
+        placements = player.actions[self.cur_tile_type]
+        return {} if q is None else dict(zip(placements, q.tolist(), strict=True))
 
     def fn_drop(self) -> int:
         if self.judge:

@@ -9,10 +9,11 @@ from typing import Any
 from params import Params
 from tetrislab.errors import InputError
 from tetrislab.game.tiles import make_tiles
+from tetrislab.planning.agreement import departure
 from tetrislab.planning.limits import TooLargeError
 from tetrislab.planning.optimal import OptimalAgent
 from tetrislab.planning.solver import solve
-from tetrislab.runs import edits
+from tetrislab.saving.greedy import Player
 from tetrislab.views.drawing import BACKGROUND, DIM, Painter, font, pygame, write
 from tetrislab.views.scene import Scene
 
@@ -27,6 +28,24 @@ WATCH_KEYS = {
     "+ / -": "faster / slower",
     "Esc": "new game",
 }
+
+
+class Keyboard:
+    """Stands in for pygame in a game loop. `event.get()` gives only the keys that are the game's.
+
+    pygame's own queue cannot take a key back without changing the order.
+    """
+
+    def __init__(self) -> None:
+        self.events: list[pygame.event.Event] = []
+        self.event = self
+
+    def get(self, *_: Any) -> list[pygame.event.Event]:
+        events, self.events = self.events, []
+        return events
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(pygame if hasattr(pygame, name) else pygame.event, name)
 
 
 class Window:
@@ -55,6 +74,7 @@ class Window:
         pygame.display.flip()
 
         self.pending: list[pygame.event.Event] = []
+        self.keyboard = Keyboard()
         self.autoplay = False
         self.speed = SPEEDS.index(2)
         self.last_move = 0.0
@@ -64,14 +84,16 @@ class Window:
     def show(self, gameboard: Any) -> None:
         """Take a ShownBoard, and find who can put a value on its placements."""
         self.gameboard = gameboard
-        self.valuer = gameboard.agent if edits.follows_its_values(gameboard.agent) else None
-        if self.human and edits.board_is_unedited():
+        player = Player(gameboard.agent, gameboard)
+        self.valuer = None if self.human or player.values() is None else player
+        if self.human and not departure(self.params.game):
             with contextlib.suppress(TooLargeError):
                 solution = solve(self.params)
                 self.optimum = solution.results["optimal_return"]
-                self.valuer = gameboard.judge = OptimalAgent(1)
-                self.valuer.load_strategy("the solution", solution)
-                self.valuer.fn_init(gameboard)
+                judge = OptimalAgent(1)
+                judge.fn_init(gameboard)
+                judge.solution.load_arrays(solution.group("strategy/solution"))
+                self.valuer = gameboard.judge = Player(judge, gameboard)
         if not self.valuer:  # the board can have the room that was kept for values
             self.painter = Painter(gameboard.N_row, gameboard.N_col, gameboard.tile_size)
             self.screen = pygame.display.set_mode(self.painter.size)
@@ -85,7 +107,7 @@ class Window:
         pygame.display.flip()
 
     def wait(self) -> bool:
-        """Sleep until something happens, leaving a game key in the queue. False once closed."""
+        """Sleep until something happens, and hand a game key to `keyboard`. False once closed."""
         wake = min(self.flash_ends() if self.flashing else float("inf"), self.next_move())
         self.pending += pygame.event.get()
         while not self.pending and time.monotonic() < wake:
@@ -94,12 +116,12 @@ class Window:
         if self.pending:
             event = self.pending.pop(0)  # one at a time keeps our keys and the game's in order
             if event.type == pygame.KEYDOWN and not self.own_key(event):
-                pygame.event.post(event)
+                self.keyboard.events.append(event)
             return event.type != pygame.QUIT
         if time.monotonic() >= self.next_move():
             self.last_move = time.monotonic()
             key = pygame.K_ESCAPE if self.gameboard.gameover else pygame.K_SPACE
-            pygame.event.post(pygame.event.Event(pygame.KEYDOWN, key=key))
+            self.keyboard.events.append(pygame.event.Event(pygame.KEYDOWN, key=key))
         return True
 
     def flash_ends(self) -> float:
@@ -140,7 +162,7 @@ class Window:
         board = self.gameboard
         left = board.max_tile_count - board.tile_count + (not board.gameover)
         numbers = {"score": board.score, "tiles left": left, "rows cleared": board.rows_cleared}
-        scene = Scene(board.colours, board.tile_size, {k: f"{v:,}" for k, v in numbers.items()})
+        scene = Scene(board.colours, board.tile_size, {k: f"{v:,.10g}" for k, v in numbers.items()})
         if self.human:
             scene.keys = HUMAN_KEYS | ({"H": "best move"} if self.valuer else {})
             scene.note = [f"Perfect play averages {self.optimum:.1f}"] if self.valuer else []
@@ -165,7 +187,7 @@ class Window:
         elif not self.flashing:
             scene.piece = board.fatal_piece
             scene.banner = ["Game over" if board.fatal_piece else "All tiles played"]
-            scene.banner.append(f"Score {board.score:,}")
+            scene.banner.append(f"Score {board.score:,.10g}")
             if board.judge:
                 scene.banner.append(f"Expected return given away: {board.given_away:.1f}")
             scene.banner.append("Esc starts a new game")
