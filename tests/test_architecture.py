@@ -5,10 +5,17 @@ from conftest import ROOT
 # docs/architecture.md, from the bottom up.
 ORDER = [
     *["tetrislab.errors", "tetrislab.sources", "tetrislab.disk", "tetrislab.game"],
-    *["params", "tetrislab.storage"],
-    *["tetrislab.agent", "tetrislab.learning", "tetrislab.planning", "gameboardClass"],
+    *["params", "tetrislab.settings", "tetrislab.storage", "gameboardClass", "tetrislab.saving"],
+    *["tetrislab.agent", "tetrislab.learning", "tetrislab.compiling", "tetrislab.planning"],
     *["agentClass", "tetrislab.agentfile", "tetrislab.runs", "tetrislab.views", "tetrislab.course"],
-    *["tetrislab.solution", "tetrislab.instructor", "tetrislab.envs", "tetrislab.cli", "tetris"],
+    *[
+        "tetrislab.solution",
+        "tetrislab.instructor",
+        "tetrislab.envs",
+        "tetrislab.api",
+        "tetrislab.cli",
+        "tetris",
+    ],
 ]
 
 

@@ -17,10 +17,18 @@ from tetrislab import load_agent
 from tetrislab.cli.parsing import NAMES, parse
 from tetrislab.cli.usage import COMMANDS
 from tetrislab.errors import InputError
+from tetrislab.settings import FIELDS, settings_for
 from tetrislab.storage import read_run
 
 SAVED = ROOT / "tests" / "data" / "format1"
 KINDS = ["table", "dqn", "afterstate", "optimal"]
+
+
+def settings_of(words):
+    options = parse(words, PARAM_TASK1a).with_preset()
+    typed = {k: v for k, v in options.items() if k in FIELDS and not isinstance(v, list)}
+    preset = options["param_set"]
+    return settings_for(preset[0] if isinstance(preset, list) else preset, typed)
 
 
 @pytest.mark.parametrize(
@@ -40,7 +48,7 @@ KINDS = ["table", "dqn", "afterstate", "optimal"]
     ],
 )
 def test_settings_as_people_type_them(words, name, value):
-    assert getattr(parse(words.split(), PARAM_TASK1a).params(), name) == value
+    assert getattr(settings_of(words.split()), name) == value
 
 
 @pytest.mark.parametrize("words", ["human_player=true", "--human-player", "--human_player Yes"])
@@ -56,6 +64,7 @@ def test_switches(words):
         ("param_set=PARAM_TASK1e", "did you mean PARAM_TASK1"),
         ("param_set=3x", "1a, 1b"),
         ("1c", "param_set=1c"),
+        ("alpha=0.1 alpha=0.5", "given twice"),
         ("alpha=0,2", "decimals with a point"),
         ("sweep episode_count=10,000", "thousands"),
         ("alpha=2", "alpha=2.0 is out of range"),
@@ -96,8 +105,7 @@ word = st.one_of(
 @given(st.lists(word, max_size=4))
 def test_any_words_give_checked_settings_or_a_refusal(words):
     try:
-        request = parse(words, PARAM_TASK1a)
-        params = request.params()
+        params = settings_of(words)
     except InputError as error:
         assert str(error)
     else:
@@ -134,6 +142,7 @@ def test_editing_the_settings_in_tetris_py_works(cli, monkeypatch):
     monkeypatch.setattr(tetris, "strategy_file", "gone.h5")
     assert "gone.h5" in cli(status=2)
     assert cli("strategy_file=", "episode_count=3")["episodes"] == 3
+    assert cli("human_player=0", "param_set=1a")["episodes"] == 1000
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -201,7 +210,7 @@ def test_foreign_newer_oversized_and_mismatched_files(cli):
     for name in "newer", "huge", "wrong":
         shutil.copy(SAVED / "table.h5", f"{name}.h5")
     with h5py.File("newer.h5", "r+") as file:
-        file.attrs["format_version"] = 2
+        file.attrs["format_version"] = 3
     assert "newer release" in cli("plot", "newer.h5", status=2)
     with h5py.File("huge.h5", "r+") as file:
         del file["reward_tots"]

@@ -1,16 +1,27 @@
-"""Tetris for reinforcement learning. `load_agent` opens a saved strategy."""
+"""Tetris for reinforcement learning: train, evaluate, solve, sweep, plot and load_agent."""
 
 import sys
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+FUNCTIONS = {
+    "single": ("train", "evaluate", "solve", "export", "load_agent"),
+    "many": ("sweep", "report", "plot"),
+}
 
-def load_agent(path: str | Path) -> Any:
-    """A saved agent of any kind, greedy, ready to hand to a TGameBoard."""
-    from tetrislab.runs.loading import load_agent  # late: --help need not wait for Numba
 
-    return load_agent(path)
+def __getattr__(name: str) -> Any:
+    """The functions are imported late, since they import params.py, which imports this package."""
+    for module, names in FUNCTIONS.items():
+        if name in names:
+            return getattr(import_module(f"tetrislab.api.{module}"), name)
+    raise AttributeError(f"module 'tetrislab' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [name for names in FUNCTIONS.values() for name in names]
 
 
 # Gymnasium finds the environments by importing this package. Our own commands need not wait for it.

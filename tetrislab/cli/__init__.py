@@ -11,41 +11,31 @@ from typing import Any
 
 from platformdirs import user_cache_path
 
-from params import Params, preset_named
-from tetrislab.cli import batches, plotting, strategies, teaching, training
+from tetrislab.cli import commands, teaching
 from tetrislab.cli.parsing import parse
 from tetrislab.cli.result import Result
 from tetrislab.cli.usage import COMMANDS, help_text
 from tetrislab.errors import InputError
 
-HANDLERS = {
-    "train": training.train,
-    "evaluate": strategies.evaluate,
-    "solve": strategies.solve,
-    "plot": plotting.plot,
-    "export": strategies.export,
-    "sweep": batches.sweep,
-    "report": batches.report,
-    "grade": teaching.grade,
-    "handout": teaching.handout,
-    "lecture": teaching.lecture,
-}
+HANDLERS = commands.HANDLERS | teaching.HANDLERS
 MODES = ("human_player", "strategy_file", "resume")
 
 
 def dispatch(arguments: list[str], in_file: dict[str, Any], game_loop: Callable) -> Result:
-    preset: Params | str = in_file["param_set"]
-    request = parse(arguments, preset_named(preset) if isinstance(preset, str) else preset)
+    request = parse(arguments, in_file["param_set"])
     if request.command == "train":
-        typed = [mode for mode in MODES if request.options.get(mode)]
+        options = request.options
+        typed = [mode for mode in MODES if options.get(mode)]
         if len(typed) > 1:
             raise InputError(f"{typed[0]} and {typed[1]} cannot be used together")
-        if not typed:  # then the settings in tetris.py decide, and a strategy goes before a person
+        # Otherwise the settings in tetris.py decide, and a strategy goes before a person.
+        if not typed and "human_player" not in options:
             strategy = Path(in_file["strategy_file"]) if in_file["strategy_file"] else None
-            if not request.options.setdefault("strategy_file", strategy):
-                request.options.setdefault("human_player", in_file["human_player"])
-        if request.options.get("human_player") or request.options.get("strategy_file"):
-            return strategies.open_window(request, game_loop)
+            if not options.setdefault("strategy_file", strategy):
+                options["human_player"] = in_file["human_player"]
+        human, strategy = options.pop("human_player", 0), options.pop("strategy_file", None)
+        if human or strategy:
+            return commands.open_window(request, strategy, game_loop)
     return HANDLERS[request.command](request)
 
 
@@ -67,6 +57,10 @@ def main(arguments: list[str], in_file: dict[str, Any], game_loop: Callable) -> 
         return 2
     except NotImplementedError as error:
         print(f"error: not implemented yet: {error}", file=sys.stderr)
+        return 2
+    except MemoryError as error:
+        advice = "Use fewer episodes, a smaller board or a smaller replay buffer"
+        print(f"error: out of memory ({error or 'no detail'}). {advice}.", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("Stopped.", file=sys.stderr)

@@ -3,7 +3,6 @@
 import math
 import os
 import re
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +10,16 @@ from params import PRESETS, Params
 from tetrislab.cli.request import Request
 from tetrislab.cli.usage import COMMANDS, OPTIONS, SETTINGS
 from tetrislab.errors import InputError, unknown
+from tetrislab.settings import FIELDS
 
 NAMES = {name.lower(): name for name in (*OPTIONS, *SETTINGS)}
-KINDS: dict[str, Any] = {f.name: f.type for f in fields(Params)} | {"seed": int}
+KINDS: dict[str, Any] = {name: f.type for name, f in FIELDS.items()} | {"seed": int}
 KINDS |= {name: option.kind for name, option in OPTIONS.items()}
 SWITCHES = {"true": 1, "yes": 1, "on": 1, "false": 0, "no": 0, "off": 0}
+
+
+def limits_of(name: str) -> tuple[float, float] | None:
+    return OPTIONS[name].limits if name in OPTIONS else FIELDS[name].metadata["limits"]
 
 
 def value_of(name: str, text: str) -> Any:
@@ -28,7 +32,7 @@ def value_of(name: str, text: str) -> Any:
         return Path(os.path.expanduser(text))
     if kind is str:
         return text.lower() if name in ("agent", "device") else text
-    is_switch = name in ("human_player", "full", "features", "mirror")
+    is_switch = kind is int and limits_of(name) == (0, 1)
     try:
         number = SWITCHES[text.lower()] if is_switch and text.lower() in SWITCHES else float(text)
     except ValueError:
@@ -38,15 +42,14 @@ def value_of(name: str, text: str) -> Any:
         raise InputError(
             f"{name}={text}: this must be a {'whole' if kind is int else 'finite'} number"
         )
-    limits = OPTIONS[name].limits if name in OPTIONS else None
+    limits = limits_of(name)
     if limits and not limits[0] <= number <= limits[1]:
         raise InputError(f"{name}={text} is out of range: use {limits[0]} to {limits[1]:,.10g}")
     return kind(number)
 
 
-def values_of(name: str, text: str, command: str) -> list[Any]:
+def values_of(name: str, text: str, is_list: bool) -> list[Any]:
     """A sweep takes a list. Anywhere else a comma is a mistake, and is not guessed at."""
-    is_list = command == "sweep" or (command, name) == ("report", "param_set")
     if "," in text and (not is_list or re.search(r"\d,0\d", text)):
         raise InputError(
             f"{name}={text}: write decimals with a point and thousands without a comma; "
@@ -73,7 +76,7 @@ def split_words(arguments: list[str]) -> tuple[list[str], list[tuple[str, str]]]
             raise unknown("setting", name, NAMES.values())
         name = NAMES[name.lower()]
         follows = rest and "=" not in rest[0] and not rest[0].startswith("--")
-        if not equals and name in ("human_player", "full"):
+        if not equals and name in OPTIONS and limits_of(name) == (0, 1):
             text = rest.pop(0) if follows and rest[0].lower() in (*SWITCHES, "0", "1") else "1"
         elif not text and follows:
             text = rest.pop(0)
@@ -81,7 +84,7 @@ def split_words(arguments: list[str]) -> tuple[list[str], list[tuple[str, str]]]
     return words, pairs
 
 
-def parse(arguments: list[str], preset: Params) -> Request:
+def parse(arguments: list[str], preset: Params | str) -> Request:
     words, pairs = split_words(arguments)
     request = Request(preset, words.pop(0).lower() if words else "train", words)
     if request.command not in COMMANDS:
@@ -101,16 +104,16 @@ def parse(arguments: list[str], preset: Params) -> Request:
             raise InputError(
                 f"{name} has no effect on {request.command}: see {request.command} --help"
             )
+        is_setting = name in SETTINGS or name == "param_set"
+        is_list = is_setting and request.command == "sweep"
+        if is_list or (request.command, name) == ("report", "param_set"):
+            values = request.options.get(name, []) + values_of(name, text, is_list=True)
+            request.options[name] = list(dict.fromkeys(values))
+            continue
         if name == "strategy_file" and not text.strip():  # turns off the one in tetris.py
-            request.options[name] = None
-        elif name in SETTINGS or name == "param_set":
-            request.grid[name] = values_of(name, text, request.command)
+            value = None
         else:
-            request.options[name] = value_of(name, text)
-
-    if agent_file := request.options.get("agent_file"):
-        agent_file = agent_file / "agentClass.py" if os.path.isdir(agent_file) else agent_file
-        if not os.path.isfile(agent_file):
-            raise InputError(f"agent_file {agent_file}: no such file")
-        request.options["agent_file"] = agent_file
+            value = values_of(name, text, is_list=False)[0] if is_setting else value_of(name, text)
+        if request.options.setdefault(name, value) != value:
+            raise InputError(f"{name} is given twice, as {request.options[name]} and as {value}")
     return request

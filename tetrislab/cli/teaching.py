@@ -3,12 +3,34 @@
 import sys
 from pathlib import Path
 
-from tetrislab.cli.request import Request
-from tetrislab.cli.result import IMAGES, Result, existing, new_name, output_file, table_lines
-from tetrislab.disk import check_writable
+from tetrislab.cli.request import Command, Option, Request
+from tetrislab.cli.result import Result, table_lines
+from tetrislab.disk import IMAGES, check_writable, existing, new_name, output_file
 from tetrislab.errors import unknown
+from tetrislab.sources import ROOT
 
 LECTURES = ("swimmer", "cheese", "zermelo", "model", "tetris_model")
+COMMANDS = {
+    "grade": Command(
+        "PATH...",
+        "check one submission or a class, and name the mistakes",
+        ("output", "workers", "full", "time_limit", "memory_limit", "file_limit"),
+    ),
+    "handout": Command("DIR", "make the student's package and the Gradescope autograder", ()),
+    "lecture": Command(
+        "NAME", "run swimmer, cheese, zermelo, model or tetris_model", ("output", "seed")
+    ),
+}
+if not (ROOT / "tetrislab" / "instructor").exists():  # the handout
+    del COMMANDS["handout"], COMMANDS["lecture"]
+OPTIONS = {
+    "full": Option(int, "1: grade the full-length trainings too", (0, 1)),
+    "time_limit": Option(
+        float, "CPU seconds for each agent's checks (default 300; 7,200 with full=1)", (1, 1e6)
+    ),
+    "memory_limit": Option(float, "MB of memory for each agent (default 4,000)", (1, 1e7)),
+    "file_limit": Option(float, "MB of files that each agent may write (default 2,000)", (1, 1e7)),
+}
 
 
 def grade(request: Request) -> Result:
@@ -51,7 +73,7 @@ def lecture(request: Request) -> Result:
     name = request.words[0].lower().replace("-", "_")
     if name not in LECTURES:
         raise unknown("lecture", name, LECTURES)
-    seed = request.params().seed or 0
+    seed = request.options.get("seed", 0)
     wanted = request.options.get("output") and output_file(request.options["output"], IMAGES)
 
     import importlib
@@ -67,3 +89,6 @@ def lecture(request: Request) -> Result:
     path = wanted or new_name(name, ".png")
     plots.save(lesson.figure, path)
     return Result(lesson.data | {"plot": str(path)}, [*lines, f"Saved {path}"])
+
+
+HANDLERS = {"grade": grade, "handout": handout, "lecture": lecture}

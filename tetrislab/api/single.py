@@ -1,0 +1,163 @@
+"""The functions that make or use one run."""
+
+import contextlib
+import secrets
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from params import Params, preset_named
+from tetrislab.api.arguments import code_of, playing_settings, strategy_path, training_settings
+from tetrislab.disk import RUNS, existing, new_name, output_file, write_atomically
+from tetrislab.errors import InputError
+from tetrislab.planning.limits import refuse_without_search
+from tetrislab.settings import GAME, changed, check_count, settings_for, unused
+
+if TYPE_CHECKING:
+    from tetrislab.storage import Run
+
+
+def train(
+    param_set: str | Params | None = None,
+    *,
+    output: str | Path | None = None,
+    resume: str | Path | None = None,
+    compiled: bool = True,
+    **settings: Any,
+) -> "Run":
+    """Train an agent on a task, with any of its settings changed: `train("1c", alpha=0.1)`.
+
+    `agent=` takes a class of your own, and `agent_file=` a file. With `output`, or with `resume`
+    for a stopped run, the run is saved as it goes. Ctrl-C returns the run so far.
+    """
+    code, source = code_of(settings), existing(Path(resume)) if resume else None
+    if source:
+        saved, params = resumed(source, param_set, settings)
+    else:
+        saved, params = None, training_settings(param_set or "1a", settings, code)
+    if params.seed is None:
+        params = replace(params, seed=secrets.randbelow(2**31))
+    for name in unused(settings, params):
+        print(f"Note: agent={params.agent} does not use {name}.", file=sys.stderr)
+    path = Path(output) if output else source
+    if path and path != source:
+        output_file(path, RUNS)
+
+    from tetrislab.runs import build, guards, loading, training
+
+    claim = guards.claim(path, new=path != source) if path else contextlib.nullcontext()
+    with claim, build.torch_for_small_networks(params):
+        session = training.Training(
+            params, loading.code_for(saved, code) if saved else code, compiled
+        )
+        if source and saved:
+            session.resume(saved, str(source))
+            if path == source and saved.code not in ("", session.code):
+                copy = new_name(f"{source.stem}-before-edit", ".h5")
+                write_atomically(copy, source.read_bytes())
+                print(f"The code has changed. The run so far is kept: {copy}", file=sys.stderr)
+        with guards.stop_requests() as stops:
+            run = training.train(session, path, stops)
+    run.stop_signal = stops[0] if stops else 0
+    return run
+
+
+def resumed(path: Path, param_set: Any, changes: dict[str, Any]) -> tuple["Run", Params]:
+    from tetrislab.storage import read_run
+
+    run = read_run(path, ("strategy", "training", "proof"))
+    if not run.group("training"):
+        raise InputError(
+            f"{path} cannot be resumed: it holds no training state, as with a copy made by export"
+        )
+    if param_set:
+        task = preset_named(param_set) if isinstance(param_set, str) else param_set
+        changes = changes | {"task": task.task}
+    params = changed(run.params, changes)
+    for name in changes.keys() - {"episode_count", "device"}:
+        if changes[name] != getattr(run.params, name, None):
+            raise InputError(f"{name} cannot change on resume: only episode_count and device can")
+    params.check()
+    if params.episode_count < len(run.reward_tots):
+        raise InputError(f"episode_count is below the {len(run.reward_tots):,} episodes in {path}")
+    return run, params
+
+
+def evaluate(run: "Run | str | Path", games: int = 10_000, **settings: Any) -> dict[str, Any]:
+    """How good a run or a saved strategy is: `mean_return` and, where possible, `exact_return`.
+
+    Give `agent=` or `agent_file=` as in training, and `param_set=` for a file that an agent saved.
+    """
+    games, code = check_count("games", games), code_of(settings)
+    source = strategy_path(run) if isinstance(run, str | Path) else run
+    params = playing_settings(source, settings, code, default="1a")
+    params = replace(params, seed=params.seed or 0)
+
+    from tetrislab.runs import build, evaluation, loading
+    from tetrislab.saving.greedy import Player
+
+    with build.torch_for_small_networks(params):
+        board = loading.load_player(source, params, code)
+        found = evaluation.Evaluation(Player(board.agent, board), params)
+        result = found.sample(games, params.seed or 0, progress=True) | found.results
+    if "exact_return" in result and result["optimal_return"] > 0:
+        result["share_of_optimum"] = result["exact_return"] / result["optimal_return"]
+    return result | {"task": params.task, "greedy": found.is_greedy, "notes": found.notes}
+
+
+def solve(
+    param_set: str | Params = "1a", *, output: str | Path | None = None, **game: Any
+) -> dict[str, Any]:
+    """The best possible expected return, `optimal_return`. `output` saves the strategy."""
+    params = settings_for(param_set, game)
+    for name in game.keys() - GAME:
+        raise InputError(f"{name} has no effect on solve")
+    refuse_without_search(params.game)
+    path = output_file(Path(output), RUNS) if output else None
+
+    from tetrislab.planning import agreement, solver
+
+    if difference := agreement.departure(params.game):
+        raise InputError(difference)
+    run = solver.solve(params)
+    if path:
+        run.save(path)
+    return run.results | ({"file": str(path)} if path else {})
+
+
+def export(file: str | Path, output: str | Path | None = None, **settings: Any) -> dict[str, Any]:
+    """A small copy of a run, which plays but cannot be resumed."""
+    source, code = existing(Path(file)), code_of(settings)
+    params = playing_settings(source, settings, code, default="1a")
+
+    from tetrislab.storage import read_run
+
+    run = read_run(source)
+    path = output_file(Path(output) if output else new_name(run.params.task, ".h5"), RUNS)
+    if settings:  # the results and the proof were made with the old ones
+        from tetrislab.runs.loading import load_player
+        from tetrislab.saving.greedy import Player
+        from tetrislab.saving.strategy import make_proof
+
+        board = load_player(source, replace(params, seed=0), code)
+        run.arrays |= make_proof(Player(board.agent, board))
+        run.params, run.results = changed(run.params, settings), {}
+    run.save(path)
+    return {"file": str(path)}
+
+
+def load_agent(path: str | Path, **code: Any) -> Any:
+    """A saved agent of any kind, greedy, ready to hand to a TGameBoard.
+
+    Give `agent=` or `agent_file=` as in training.
+    """
+    from tetrislab.runs.loading import saved_agent
+    from tetrislab.storage import read_run
+
+    run, source = read_run(strategy_path(path)), code_of(code)
+    for name in code:
+        raise InputError(f"load_agent takes agent= and agent_file=, but not {name}=")
+    return saved_agent(
+        replace(run, params=replace(run.params, seed=None)), str(path), "cpu", source
+    )
