@@ -1,16 +1,19 @@
-"""Finds the submissions under the given paths."""
+"""Finds the agents among one student's files."""
 
 import itertools
 import os
 import re
+import shutil
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from tetrislab.course.archives import ENVIRONMENT_SIGNS, is_wanted, is_zip, unpack
 from tetrislab.errors import InputError
 
-IGNORED = {"tetrislab", "gameboardClass.py", "venv", "runs", "__pycache__", "__MACOSX"}
-ENVIRONMENT_SIGNS = ("pyvenv.cfg", "conda-meta")  # a folder with one holds installed packages
+AGENT_2B = "agent2b.py"
+STUDENT_MB, ZIPS_DEEP = 500, 3  # for all that one student's zip files hold
 MAX_SEARCHED = 20_000  # files, per student
 # Canvas puts a class in one folder, as name[_LATE]_user_upload_file. "-1" marks a second upload.
 CANVAS = re.compile(r"(?i)(.+?)(?:_LATE)?(_\d{2,})_\d{3,}_(.+?)(?:-\d+(?=\.py$))?(\.\w+)?")
@@ -22,10 +25,6 @@ class Submission(NamedTuple):
     agent_file: Path | None
     note: str = ""  # why there is no file, or which one was taken
     is_loose: bool = False  # the file may lie among other people's
-
-
-def is_wanted(name: str) -> bool:
-    return not name.startswith(".") and name not in IGNORED
 
 
 def is_environment(folder: Path) -> bool:
@@ -76,17 +75,18 @@ def choose(name: str, root: Path, files: list[Path]) -> Submission:
         return ", ".join(names) + (", ..." if files[4:] else "") or "nothing"
 
     def rank(file: Path) -> tuple[bool, bool, int]:
-        return is_skeleton(file), own_name(file).lower() != "agentclass.py", len(file.parts)
+        return is_skeleton(file), file.name.lower() != "agentclass.py", len(file.parts)
 
     # Browsers and course sites rename files, as in "agentClass (1).py". So do students.
     found = [file for file in files if "agentclass" in file.name.lower() and file.suffix == ".py"]
     if all(map(is_skeleton, found)):
-        found += [file for file in files if file not in found and agents_in(file)]
+        found += [f for f in files if f not in found and f.name != AGENT_2B and agents_in(f)]
     found.sort(key=rank)
     packed = [file for file in files if file.name.lower().endswith(PACKED)]
     if packed and all(map(is_skeleton, found)):
         what = "Only the untouched skeleton" if found else "No agentClass.py"
-        return Submission(name, None, f"{what}. Unpack or convert {listed(packed)} first.")
+        advice = "The code must be in .py files, which may be in a .zip."
+        return Submission(name, None, f"{what}, and {listed(packed)} cannot be used. {advice}")
     if not found:
         return Submission(name, None, f"No agentClass.py among: {listed(files)}.")
     best = [file for file in found if rank(file) == rank(found[0])]
@@ -94,8 +94,7 @@ def choose(name: str, root: Path, files: list[Path]) -> Submission:
     if one_each and best[0].parent == best[1].parent:  # the checks look beside it for the other
         found.remove(best.pop())
     if best[1:]:
-        advice = "Leave only the right one. If they are a class, grade the folder that holds them."
-        return Submission(name, None, f"Several candidates in {name}: {listed(found)}. {advice}")
+        return Submission(name, None, f"Several candidates: {listed(found)}. Leave only one.")
     note = f"Graded {listed(found[:1])}, and not {listed(found[1:])}." if found[1:] else ""
     return Submission(name, found[0], note)
 
@@ -113,6 +112,36 @@ def of_student(path: Path) -> Submission:
     if path.name.lower() == "agentclass.py":
         return Submission(path.resolve().parent.name, path)
     return Submission(path.stem, path, is_loose=True)
+
+
+def of_packed(path: Path, scratch: Path) -> Submission:
+    """As `of_student`; but if the agents are not to be seen, look for them in the zip files."""
+    one, files = of_student(path), files_of([path])
+    root = path if path.is_dir() else path.parent
+    megabytes_left, problems = float(STUDENT_MB), []
+    for _ in range(ZIPS_DEEP):
+        is_open = any(agents_in(f) and not is_skeleton(f) and f.name != AGENT_2B for f in files)
+        if is_open or not any(map(is_zip, files)):
+            break
+        folder = Path(tempfile.mkdtemp(dir=scratch))
+        for file in filter(Path.is_file, files):
+            target = folder / file.relative_to(root)  # a zip file becomes a folder of its name
+            target.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                if is_zip(file):
+                    megabytes_left -= unpack(file, target, megabytes_left)
+                else:
+                    shutil.copyfile(file, target)
+            except InputError as error:
+                problems.append(f"{error}.")
+        root, files = folder, files_of([folder])
+        one = choose(one.name, root, files)
+        # What was uploaded beside a zip file belongs with the code in it.
+        home = one.agent_file.parent if one.agent_file else root
+        for file in files:
+            if file.parent == root and not (home / file.name).exists():
+                shutil.copy(file, home)
+    return one._replace(note=" ".join([*problems, one.note]).strip())
 
 
 def of_students(paths: list[Path]) -> list[Submission]:

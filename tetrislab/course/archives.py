@@ -1,0 +1,71 @@
+"""Reads and writes zip files."""
+
+import io
+import zipfile
+import zlib
+from pathlib import Path, PurePosixPath
+
+from tetrislab.disk import write_atomically
+from tetrislab.errors import InputError
+
+BYTES_PER_FILE = 4096  # what even an empty file takes on a disk
+OUR_COMMENT = b"made by tetrislab"
+IGNORED = {"tetrislab", "gameboardClass.py", "venv", "runs", "__pycache__", "__MACOSX"}
+ENVIRONMENT_SIGNS = ("pyvenv.cfg", "conda-meta")  # a folder with one holds installed packages
+
+
+def is_wanted(name: str) -> bool:
+    """Whether a file or folder of this name can be a student's own work."""
+    return not name.startswith(".") and name not in IGNORED
+
+
+def is_zip(path: Path) -> bool:
+    return path.suffix.lower() == ".zip" and path.is_file()
+
+
+def wanted_members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
+    for member in archive.infolist():
+        member.filename = member.filename.replace("\\", "/")  # as PowerShell writes them
+    paths = {member: PurePosixPath(member.filename) for member in archive.infolist()}
+    places = {place for path in paths.values() for place in (path, path.parent)}
+    environments = {p.parent for p in places if p.name in ENVIRONMENT_SIGNS and p.parent.name}
+    return [
+        member
+        for member, path in paths.items()
+        if path.name and all(map(is_wanted, path.parts)) and environments.isdisjoint(path.parents)
+    ]
+
+
+def unpack(path: Path, target: Path, limit_mb: float) -> float:
+    """Returns the megabytes used. zipfile makes no links and writes nothing outside `target`."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = wanted_members(archive)
+            size_mb = sum(member.file_size + BYTES_PER_FILE for member in members) / 1e6
+            if size_mb > limit_mb:
+                raise ValueError(f"it holds {size_mb:,.0f} MB, and the limit is {limit_mb:,.0f} MB")
+            target.mkdir(parents=True, exist_ok=True)
+            archive.extractall(target, members)
+    except (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, ValueError) as error:
+        cause = "it has a password" if "password" in str(error) else error
+        raise InputError(f"{path.name} cannot be unpacked: {cause}") from error
+    return size_mb
+
+
+def check_replaceable(path: Path) -> None:
+    """Only a zip file that `write_zip` made may be replaced."""
+    if path.exists() and not (path.is_file() and path.read_bytes().endswith(OUR_COMMENT)):
+        raise InputError(f"{path} exists and was not made by this command: move it away")
+
+
+def write_zip(path: Path, files: dict[str, bytes]) -> None:
+    check_replaceable(path)
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        archive.comment = OUR_COMMENT
+        for name, content in files.items():
+            entry = zipfile.ZipInfo(name)
+            entry.create_system = 3  # Unix, so that a script can be marked as executable
+            entry.external_attr = (0o100755 if content.startswith(b"#!") else 0o100644) << 16
+            archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
+    write_atomically(path, buffer.getvalue())
