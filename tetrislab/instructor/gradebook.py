@@ -1,0 +1,143 @@
+"""grades.csv, which lasts a term: the program's marks beside those that a person types."""
+
+import itertools
+import json
+import math
+import sys
+import unicodedata
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from params import POINTS
+from tetrislab.course import outputs
+from tetrislab.disk import write_atomically
+from tetrislab.errors import InputError
+from tetrislab.instructor.downloads import RECORD
+from tetrislab.instructor.sheet import Cell, Sheet, as_text, read_sheet
+from tetrislab.instructor.sites import Student
+
+AUTOMATIC = [task for task in POINTS if task != "1d"]
+BY_HAND = {task: f"{task} by hand" for task in POINTS}  # a mark here replaces the program's
+HEAD = ["name", *AUTOMATIC, "total", "not checked", "late", *BY_HAND.values()]
+HEAD += ["adjustment", "comment", "final", "note", "failed checks", "2b mean", "handed in"]
+Row = dict[str, Cell]
+
+
+@dataclass
+class Record:
+    """What the latest grading of one student found. It is kept beside their feedback."""
+
+    student: Student
+    points: dict[str, float]  # by task, as is the next
+    unchecked: dict[str, float]
+    note: str
+    mistakes: dict[str, str]  # each failed check's name, and what it means
+    mean_2b: float | None
+    margin_2b: float | None
+    fingerprints: dict[str, str]
+    # The points of every earlier grading, which tell a stale cell from one that was typed over.
+    earlier: list[dict[str, float]] = field(default_factory=list)
+
+    def cells(self) -> Row:
+        return {
+            "name": as_text(self.student.name),
+            **self.points,
+            "total": round(sum(self.points.values()), 2),
+            "not checked": round(sum(self.unchecked.values()), 2),
+            "late": self.student.late,
+            "note": as_text(self.note),
+            "failed checks": " ".join(self.mistakes),
+            "2b mean": "" if self.mean_2b is None else round(self.mean_2b, 1),
+            "handed in": as_text(self.student.handed_in),
+        }
+
+
+def read_record(path: Path) -> Record:
+    try:
+        saved = json.loads(path.read_bytes())
+        return Record(**saved | {"student": Student(*saved["student"])})
+    except (ValueError, TypeError, KeyError) as error:
+        raise InputError(f"{path} is damaged: delete it and grade that student again") from error
+
+
+def save_record(record: Record, folder: Path) -> None:
+    path = folder / record.student.name / RECORD
+    if path.exists():
+        old = read_record(path)
+        record.earlier = [*old.earlier, old.points]
+        if old.student.handed_in and old.student.handed_in == record.student.handed_in:
+            record.student = record.student._replace(late=record.student.late or old.student.late)
+    write_atomically(path, json.dumps(asdict(record), indent=1).encode())
+
+
+def name_in(row: Row) -> str:
+    return unicodedata.normalize("NFC", str(row.get("name", ""))).strip().removeprefix("'")
+
+
+def number_in(row: Row, column: str) -> float | None:
+    """None for an empty cell. The decimal sign may be a point or a comma."""
+    if not (text := str(row.get(column, "")).strip()):
+        return None
+    task = column.removesuffix(" by hand")
+    low, high = (0, POINTS[task]) if task != column else (-math.inf, math.inf)
+    try:
+        number = float(text.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        number = math.nan
+    if not (math.isfinite(number) and low <= number <= high):
+        wanted = f"a number from 0 to {high:g}" if task != column else "a number"
+        raise InputError(f'grades.csv: "{column}" of {name_in(row)} is {text!r}. Type {wanted}')
+    return number
+
+
+def keep_what_was_typed_over(row: Row, record: Record) -> None:
+    """A mark that the program never gave is a person's, so it moves to its own column."""
+    for task in AUTOMATIC:
+        given = [points.get(task) for points in (record.points, *record.earlier)]
+        if number_in(row, task) not in (None, *given) and number_in(row, BY_HAND[task]) is None:
+            row[BY_HAND[task]] = row[task]
+
+
+def undecided(row: Row, record: Record) -> list[str]:
+    """The tasks that could not be checked, and that no person has marked."""
+    return [t for t, p in record.unchecked.items() if p and number_in(row, BY_HAND[t]) is None]
+
+
+def final_mark(row: Row, record: Record) -> Cell:
+    """Empty while a task is undecided, so that it cannot be taken for an earned mark."""
+    total = number_in(row, "adjustment") or 0
+    for task in POINTS:
+        typed = number_in(row, BY_HAND[task])
+        total += record.points.get(task, 0) if typed is None else typed
+    return "" if undecided(row, record) else round(total, 2)
+
+
+def read_gradebook(folder: Path) -> tuple[Sheet, list[tuple[Row, Record]]]:
+    """grades.csv brought up to date, and each graded student's row in it. Other rows stay."""
+    path = folder / "grades.csv"
+    sheet = read_sheet(path, HEAD) if path.exists() else Sheet([])
+    sheet.head += [column for column in HEAD if column not in sheet.head]
+    graded = []
+    for record in map(read_record, sorted(folder.glob(f"*/{RECORD}"))):
+        rows = [row for row in sheet.rows if name_in(row) == record.student.name]
+        if len(rows) > 1:
+            raise InputError(f"{path} has {len(rows)} rows for {record.student.name}: leave one")
+        if not rows:
+            sheet.rows.append(row := {})
+        else:
+            row = rows[0]
+        keep_what_was_typed_over(row, record)
+        row |= record.cells() | {"final": final_mark(row, record)}
+        graded.append((row, record))
+    return sheet, graded
+
+
+def write_gradebook(sheet: Sheet, folder: Path) -> None:
+    """The version that a person saved is kept under earlier/."""
+    path = folder / "grades.csv"
+    if path.exists() and not outputs.is_ours(path):
+        names = (folder / "earlier" / f"grades-{number}.csv" for number in itertools.count(1))
+        copy = next(name for name in names if not name.exists())
+        write_atomically(copy, path.read_bytes())
+        print(f"A copy of grades.csv as you saved it is {copy}", file=sys.stderr)
+    outputs.replace(path, sheet.encode())
