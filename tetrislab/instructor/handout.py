@@ -1,73 +1,59 @@
 """Makes the student's package from this very source, so that the two cannot drift apart."""
 
-import ast
-import io
 import re
-import zipfile
+import sys
+from importlib.metadata import distributions, version
 from pathlib import Path
 
+from tetrislab.course.archives import check_replaceable, write_zip
 from tetrislab.disk import write_atomically
 from tetrislab.errors import InputError
+from tetrislab.instructor import assignment
 from tetrislab.sources import ROOT
 
-TEMPLATES = Path(__file__).with_name("templates")
-# These hold an answer to a task, or a part of one, or are of use only to the instructor.
-WITHHELD = [
-    "tetrislab/learning/",
-    "tetrislab/runs/fast.py",
-    "tetrislab/solution/",
-    "tetrislab/instructor/",
-]
-
-
-def template(name: str) -> str:
-    return (TEMPLATES / name).read_text("utf-8")
+# These hold the answers and their parts, or are of use only to the instructor.
+WITHHELD = ("tetrislab/learning/", "tetrislab/solution/", "tetrislab/instructor/")
 
 
 def source(name: str) -> str:
     return (ROOT / name).read_text("utf-8")
 
 
-def skeleton() -> str:
-    """The documented stubs, then our own THumanAgent."""
-    ours = source("agentClass.py")
-    human = next(n for n in ast.parse(ours).body if getattr(n, "name", "") == "THumanAgent")
-    return f"{template('skeleton.txt')}\n\n{ast.get_source_segment(ours, human)}\n"
-
-
-def student_params() -> str:
-    """Without the part that gives away how we solve task 2b."""
-    return re.sub(
-        r"(?ms)^ *# Our solution to 2b.*?# End of our solution\.\n", "", source("params.py")
-    )
-
-
 def student_files() -> dict[str, str]:
     found = [*ROOT.glob("tetrislab/**/*.py"), *ROOT.glob("tetrislab/**/*.ini")]
     names = sorted(file.relative_to(ROOT).as_posix() for file in found)
-    files = {name: source(name) for name in names if not name.startswith(tuple(WITHHELD))}
+    files = {name: source(name) for name in names if not name.startswith(WITHHELD)}
     return files | {
         "tetris.py": re.sub(r"(?m)^human_player = \d", "human_player = 1", source("tetris.py")),
-        "params.py": student_params(),
+        "params.py": source("params.py"),
         "gameboardClass.py": source("gameboardClass.py"),
-        "agentClass.py": skeleton(),
-        "README.md": template("assignment.md"),
-        "requirements.txt": template("requirements.txt"),
+        "agentClass.py": assignment.skeleton(),
+        "README.md": assignment.readme(),
+        "answers.md": assignment.answers(),
+        "requirements.txt": source("tetrislab/instructor/templates/requirements.txt"),
         "pytest.ini": "[pytest]\ntestpaths = tetrislab/course/checks\naddopts = -rxs --tb=short\n",
     }
 
 
-def autograder(files: dict[str, str]) -> bytes:
-    """Gradescope unpacks this to /autograder/source, runs setup.sh once, then run_autograder."""
-    scripts = {"setup.sh": template("setup.sh"), "run_autograder": template("run_autograder.sh")}
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for name, text in (files | scripts).items():
-            entry = zipfile.ZipInfo(name)
-            entry.create_system = 3  # Unix, so that the permissions count
-            entry.external_attr = (0o100755 if name in scripts else 0o100644) << 16
-            archive.writestr(entry, text, zipfile.ZIP_DEFLATED)
-    return buffer.getvalue()
+def autograder_files(requirements: str) -> dict[str, str]:
+    """What Gradescope needs beside the handout. It gets the versions that are installed here."""
+    installed = {package.name.lower(): package.version for package in distributions()}
+    needed = re.findall(r"(?m)^[\w-]+", requirements.lower())
+    pins = [
+        f"{name}=={installed[name]}\n" for name in needed if name in installed and name != "torch"
+    ]
+    python = "{}.{}".format(*sys.version_info)
+    torch = version("torch").partition("+")[0]
+    modules = ["tetrislab/instructor/__init__.py", "tetrislab/instructor/autograder.py"]
+    # The self-test needs these, and setup.sh deletes them after it.
+    modules += [f"tetrislab/learning/{file.name}" for file in ROOT.glob("tetrislab/learning/*.py")]
+    return {name: source(name) for name in modules} | {
+        "setup.sh": source("tetrislab/instructor/templates/setup.sh"),
+        "run_autograder": source("tetrislab/instructor/templates/run_autograder.sh"),
+        "conda-packages.txt": f"python={python}\npip\npytorch-cpu<={torch}\n",
+        "pip-packages.txt": "".join(pins),
+        "self-test/agentClass.py": source("agentClass.py"),
+    }
 
 
 def make_handout(folder: Path) -> Path:
@@ -75,8 +61,11 @@ def make_handout(folder: Path) -> Path:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} already exists and is not an empty folder")
     zip_path = folder.resolve().with_name(f"{folder.resolve().name}-autograder.zip")
+    check_replaceable(zip_path)
+    assignment.check_course()
     files = student_files()
+    both = files | autograder_files(files["requirements.txt"])
     for name, text in files.items():
         write_atomically(folder / name, text.encode())
-    write_atomically(zip_path, autograder(files))
+    write_zip(zip_path, {name: text.encode() for name, text in both.items()})
     return zip_path

@@ -1,0 +1,99 @@
+"""Makes the one zip file that a student hands in, and checks it."""
+
+import re
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from params import POINTS, PRESETS
+from tetrislab.course.archives import write_zip
+from tetrislab.course.marking import PRACTICE_SEED, Mark, mark_all
+from tetrislab.course.submissions import AGENT_2B, agents_in, files_under, of_packed
+from tetrislab.course.task2b import STRATEGY_MB, strategy_in
+from tetrislab.errors import InputError
+from tetrislab.storage import Run, read_run
+from tetrislab.views import plots
+
+UNANSWERED = "(Your answer.)"
+OTHER_MB = 5  # the largest file, other than 2b's strategy, that is handed in
+FROM_THE_HANDOUT = ("tetris.py", "README.md", "requirements.txt", "pytest.ini")
+
+
+def finished_runs(folder: Path) -> dict[str, Run]:
+    """For each task, the latest finished run with its settings. In 2b only the game is fixed."""
+    files = sorted(
+        [*folder.glob("*.h5"), *folder.glob("runs/*.h5")], key=lambda f: f.stat().st_mtime
+    )
+    strategy = strategy_in(folder)
+    runs = {}
+    for file in [*files, *filter(None, [strategy])]:
+        try:
+            run = read_run(file, groups=())
+        except InputError:
+            continue  # someone's own file
+        used = run.params
+        if not (preset := PRESETS.get(used.task)):
+            continue
+        is_as_set = replace(preset, seed=used.seed, device=used.device) == used
+        if used.task == "2b" and used.game == preset.game and len(run.reward_tots):
+            runs["2b"] = run
+        elif is_as_set and len(run.reward_tots) == preset.episode_count:
+            runs[used.task] = run
+    return runs
+
+
+def unanswered(folder: Path, tasks: list[str]) -> list[str]:
+    file = folder / "answers.md"
+    text = file.read_text("utf-8", errors="replace") if file.is_file() else ""
+    sections = dict(re.findall(r"(?ms)^## (\w+)(.*?)(?=^## |\Z)", text))
+    return [task for task in tasks if sections.get(task, UNANSWERED).strip().endswith(UNANSWERED)]
+
+
+def gather(folder: Path) -> tuple[dict[str, bytes], list[str]]:
+    """The files by their names in the zip file, and what is missing."""
+    files, missing = {}, []
+    strategy = strategy_in(folder)
+    for file in filter(Path.is_file, files_under(folder)):
+        name = file.relative_to(folder).as_posix()
+        if file != strategy and (name in FROM_THE_HANDOUT or file.suffix in (".h5", ".zip")):
+            continue
+        limit = STRATEGY_MB if file == strategy else OTHER_MB
+        if file.stat().st_size > limit * 1e6:
+            missing.append(f"{name} is left out, since it has more than {limit} MB.")
+        else:
+            files[name] = file.read_bytes()
+
+    runs = finished_runs(folder)
+    tries_2b = strategy or "2b" in runs or (folder / AGENT_2B).exists()
+    tasks = [task for task in POINTS if task != "2b" or tries_2b]
+    for task in tasks:
+        if any(name.startswith(f"plots/{task}.") for name in files):
+            continue
+        if task in runs:
+            files[f"plots/{task}.png"] = plots.image(plots.returns_figure({task: runs[task]}))
+        else:
+            missing.append(f"The plot for {task}: train to the end with only param_set={task}.")
+    if open_tasks := unanswered(folder, tasks):
+        missing.append(f"Your answers for {', '.join(open_tasks)}: write them in answers.md.")
+    if tries_2b and not strategy:
+        missing.append("Your strategy for 2b: copy your best run to strategy2b.h5.")
+    return files, missing
+
+
+def check(path: Path, **options: float) -> Mark:
+    """The mark of a student's own folder or zip file."""
+    with tempfile.TemporaryDirectory(prefix="tetrislab-", ignore_cleanup_errors=True) as scratch:
+        submission = of_packed(path, Path(scratch))
+        if not submission.agent_file:
+            raise InputError(f"nothing to grade in {path}. {submission.note}")
+        (mark,) = mark_all([submission], PRACTICE_SEED, **options)
+    return mark
+
+
+def hand_in(folder: Path, output: Path) -> tuple[Mark, list[str], list[str]]:
+    """Returns the zip file's mark, the names in it, and what is missing."""
+    if not ((folder / "answers.md").exists() or any(map(agents_in, folder.glob("*.py")))):
+        raise InputError(f"{folder.resolve()} has no agents: run handin in your homework's folder")
+    files, missing = gather(folder)
+    write_zip(output, files)
+    return check(output), sorted(files), missing
