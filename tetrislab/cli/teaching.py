@@ -1,29 +1,36 @@
 """The commands for running the course."""
 
 import sys
+import tempfile
 from pathlib import Path
+from typing import Any
 
 from tetrislab.cli.request import Command, Option, Request
 from tetrislab.cli.result import Result, table_lines
 from tetrislab.disk import IMAGES, check_writable, existing, new_name, output_file
-from tetrislab.errors import unknown
+from tetrislab.errors import InputError, unknown
 from tetrislab.sources import ROOT
 
 LECTURES = ("swimmer", "cheese", "zermelo", "model", "tetris_model")
+IS_HANDOUT = not (ROOT / "tetrislab" / "instructor").exists()
+GRADING = ("output", "workers", "full", "time_limit", "memory_limit", "file_limit")
 COMMANDS = {
     "grade": Command(
         "PATH...",
-        "check one submission or a class, and name the mistakes",
-        ("output", "workers", "full", "time_limit", "memory_limit", "file_limit"),
+        "mark a submission or a class; or, given grades.csv, take in the marks typed there",
+        (*GRADING, "deadline"),
     ),
+    "handin": Command("", "make and check the zip file that a student hands in", ("output",)),
     "handout": Command("DIR", "make the student's package and the Gradescope autograder", ()),
     "lecture": Command(
         "NAME", "run swimmer, cheese, zermelo, model or tetris_model", ("output", "seed")
     ),
 }
-if not (ROOT / "tetrislab" / "instructor").exists():  # the handout
+if IS_HANDOUT:
+    COMMANDS["grade"] = Command("PATH", "check your folder, and name the mistakes", GRADING)
     del COMMANDS["handout"], COMMANDS["lecture"]
 OPTIONS = {
+    "deadline": Option(str, "shows who was late; write it as 2026-01-15T23:59"),
     "full": Option(int, "1: grade the full-length trainings too", (0, 1)),
     "time_limit": Option(
         float, "CPU seconds for each agent's checks (default 300; 7,200 with full=1)", (1, 1e6)
@@ -35,29 +42,66 @@ OPTIONS = {
 
 def grade(request: Request) -> Result:
     paths = [existing(Path(word)) for word in request.words]
-    folder = request.options.pop("output", None) or new_name("grades", "")
+    output = request.options.pop("output", None)
+    if IS_HANDOUT:
+        return grade_own(paths[0], output or new_name("grades", ""), **request.options)
+    if [path.name for path in paths] != ["grades.csv"]:
+        return grade_class(paths, output or new_name("grades", ""), **request.options)
+    if output or request.options:
+        raise InputError("with grades.csv nothing is graded, so it takes no options")
+    return renew(paths[0].parent)
 
-    from tetrislab.course import feedback, gradebook, grading, submissions
 
-    found = submissions.find(paths)
-    check_writable(folder)
-    if aside := gradebook.set_aside(folder):
-        print(f"The earlier grading in {folder} has moved to {aside}", file=sys.stderr)
-    grades = []
-    try:
-        for graded in grading.grade_all(found, **request.options):
-            gradebook.write_feedback(graded, folder if len(found) == 1 else folder / graded.name)
-            grades.append(graded)
-    except KeyboardInterrupt:
-        print(f"{len(grades)} of {len(found)} are graded, under {folder}", file=sys.stderr)
-        raise
-    finally:
-        gradebook.write_table(grades, folder)
-    saved = f"Saved feedback.txt, results.json and grades.csv under {folder}"
-    if len(grades) == 1:
-        return Result(feedback.gradescope(grades[0]), [feedback.text(grades[0]), saved])
-    data = {"output": str(folder), "submissions": {g.name: feedback.gradescope(g) for g in grades}}
-    return Result(data, [*table_lines([gradebook.HEAD, *map(gradebook.row, grades)]), saved])
+def grade_own(path: Path, folder: Path, **options: Any) -> Result:
+    from tetrislab.course.handin import check
+
+    mark = check(path, **options)
+    mark.save(folder)
+    return Result(mark.results(), [mark.text(), f"Saved this under {folder}"])
+
+
+def grade_class(paths: list[Path], folder: Path, deadline: str = "", **options: Any) -> Result:
+    from tetrislab.instructor import classes, downloads
+
+    due = classes.parse_deadline(deadline) if deadline else None
+    with tempfile.TemporaryDirectory(prefix="tetrislab-", ignore_cleanup_errors=True) as scratch:
+        layout, students = downloads.find(paths, Path(scratch), folder)
+        print(f"Read as {layout}. Students: {len(students)}.", file=sys.stderr)
+        check_writable(folder)
+        marks = classes.grade_class(students, folder, due, **options)
+    renewed = renew(folder)
+    if len(marks) > 1:
+        results = {mark.grade.name: mark.results() for mark in marks}
+        return Result(renewed.data | {"layout": layout, "submissions": results}, renewed.lines)
+    if len(renewed.data["final"]) == 1:
+        marks[0].save(folder)
+    return Result(marks[0].results(), [marks[0].text(), renewed.lines[-1]])
+
+
+def renew(folder: Path) -> Result:
+    from tetrislab.instructor.classes import publish
+    from tetrislab.instructor.gradebook import AUTOMATIC, name_in
+
+    rows, files = publish(folder)
+    head = ["name", *AUTOMATIC, "total", "not checked", "late", "final"]
+    cells = [[c if isinstance(c := row[key], str) else f"{c:g}" for key in head] for row in rows]
+    saved = f"Saved {', '.join(file.name for file in files)} and the feedback under {folder}"
+    data = {"output": str(folder), "final": {name_in(row): row["final"] for row in rows}}
+    return Result(data, [*table_lines([head, *cells]), saved])
+
+
+def handin(request: Request) -> Result:
+    output = output_file(request.options.get("output") or Path("handin.zip"), (".zip",))
+
+    from tetrislab.course.handin import hand_in
+
+    mark, names, missing = hand_in(Path(), output)
+    lines = [mark.text(), f"Saved {output}, with {', '.join(names)}", ""]
+    lines += (
+        ["Missing:", *(f"  {line}" for line in missing)] if missing else ["No file is missing."]
+    )
+    data = {"output": str(output), "files": names, "missing": missing, "results": mark.results()}
+    return Result(data, lines)
 
 
 def handout(request: Request) -> Result:
@@ -91,4 +135,4 @@ def lecture(request: Request) -> Result:
     return Result(lesson.data | {"plot": str(path)}, [*lines, f"Saved {path}"])
 
 
-HANDLERS = {"grade": grade, "handout": handout, "lecture": lecture}
+HANDLERS = {"grade": grade, "handin": handin, "handout": handout, "lecture": lecture}
