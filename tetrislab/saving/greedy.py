@@ -35,6 +35,11 @@ class Player:
         with_choice = [tile for tile, actions in enumerate(self.actions) if len(actions) > 1]
         self.familiar = [Position(empty, tile, board.max_tile_count) for tile in with_choice]
 
+    def position(self) -> Position:
+        board = self.board
+        tiles_left = board.max_tile_count - board.tile_count + 1
+        return Position(board.board.copy(), board.cur_tile_type, tiles_left)
+
     def set_up(self, position: Position) -> None:
         board = self.board
         board.board[:], board.cur_tile_type = position.cells, position.tile
@@ -87,8 +92,7 @@ class Player:
         board, played = self.board, []
         board.fn_restart()
         for _ in range(moves):
-            left = board.max_tile_count - board.tile_count + 1
-            played.append((Position(board.board.copy(), board.cur_tile_type, left), self.choose()))
+            played.append((self.position(), self.choose()))
             board.fn_drop()
             if board.gameover:
                 board.fn_restart()
