@@ -103,7 +103,7 @@ def test_a_large_game_is_refused_with_the_reason(cli):
 )
 def test_sampled_and_exact_values_agree(cli, monkeypatch, words):
     cli(*words.split(), "seed=1", "max_tile_count=8", "output=a.h5")
-    in_step = cli("evaluate", "a.h5", "games=20000")
+    in_step = cli("evaluate", "a.h5", "games=4000")
     monkeypatch.setattr("tetrislab.runs.evaluation.departure", lambda _: "as if edited")
     by_methods = cli("evaluate", "a.h5", "games=1000")
     for result in in_step, by_methods:
@@ -112,7 +112,7 @@ def test_sampled_and_exact_values_agree(cli, monkeypatch, words):
             abs(result["mean_return"] - in_step["exact_return"]) < high - low
         )  # 4 standard errors
         points = sum(10 ** (int(rows) - 1) * n for rows, n in result["clears_per_game"].items())
-        assert points - 100 * result["share_lost"] == pytest.approx(result["mean_return"])
+        assert points - 100 * result["share_lost"] == pytest.approx(result["raw_mean_return"])
 
 
 def test_a_loaded_dqn_is_greedy_from_its_first_move(cli):

@@ -84,12 +84,12 @@ def resumed(path: Path, param_set: Any, changes: dict[str, Any]) -> tuple["Run",
     return run, params
 
 
-def evaluate(run: "Run | str | Path", games: int = 10_000, **settings: Any) -> dict[str, Any]:
+def evaluate(run: "Run | str | Path", games: int | None = None, **settings: Any) -> dict[str, Any]:
     """How good a run or a saved strategy is: `mean_return` and, where possible, `exact_return`.
 
     Give `agent=` or `agent_file=` as in training, and `param_set=` for a file that an agent saved.
     """
-    games, code = check_count("games", games), code_of(settings)
+    games, code = None if games is None else check_count("games", games), code_of(settings)
     source = strategy_path(run) if isinstance(run, str | Path) else run
     params = playing_settings(source, settings, code, default="1a")
     params = replace(params, seed=params.seed or 0)
@@ -100,6 +100,7 @@ def evaluate(run: "Run | str | Path", games: int = 10_000, **settings: Any) -> d
     with build.torch_for_small_networks(params):
         board = loading.load_player(source, params, code)
         found = evaluation.Evaluation(Player(board.agent, board), params)
+        games = games or found.as_good_as(10_000)
         result = found.sample(games, params.seed or 0, progress=True) | found.results
     if "exact_return" in result and result["optimal_return"] > 0:
         result["share_of_optimum"] = result["exact_return"] / result["optimal_return"]

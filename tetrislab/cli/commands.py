@@ -13,6 +13,8 @@ from tetrislab.cli.usage import PLAYING
 from tetrislab.disk import new_name
 from tetrislab.errors import InputError
 
+LUCK = "The luck of the deal is taken out of that. With it, these games averaged {:.1f}."
+
 
 def task_of(options: dict[str, Any]) -> str:
     preset = options["param_set"]
@@ -84,6 +86,7 @@ def evaluate(request: Request) -> Result:
     lines = [
         f"Task {data['task']}: mean return {data['mean_return']:.1f}{interval} "
         f"over {data['games']:,} {'greedy games' if data['greedy'] else 'games'}.",
+        *[LUCK.format(data["raw_mean_return"])] * data["luck_removed"],
         f"Games lost: {data['share_lost']:.1%}. Clears per game, by number of rows: {clears}.",
         *value_lines(data, data["notes"]),
     ]

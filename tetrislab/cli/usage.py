@@ -39,7 +39,9 @@ OPTIONS = {
     "agent_file": Option(Path, "use the agents in someone else's agentClass.py"),
     "output": Option(Path, "where to write (default: a new name)"),
     "resume": Option(Path, "go on with a saved run; a larger episode_count extends it"),
-    "games": Option(int, "games to evaluate on (default 10,000)", LIMITS["games"]),
+    "games": Option(
+        int, "games to evaluate on (default: 10,000, or 2,000 without luck)", LIMITS["games"]
+    ),
     "seeds": Option(int, "seeds per setting, counted from seed or 0", LIMITS["seeds"]),
     "workers": Option(int, "processes to use (default: one per core)", LIMITS["workers"]),
     "scheduler": Option(str, "address of a Dask scheduler to run on"),

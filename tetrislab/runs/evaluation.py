@@ -13,7 +13,8 @@ from tetrislab.planning.agreement import departure
 from tetrislab.planning.graph import Graph, explore
 from tetrislab.planning.policy import Policy, exact_return
 from tetrislab.planning.solver import optimal_return
-from tetrislab.runs.policies import Asked, Moves, NoPolicy, from_batches
+from tetrislab.runs.luck import Values, luck_of_deal, luck_of_deals, without_luck
+from tetrislab.runs.policies import Asked, Moves, NoPolicy, from_batches, values_from_batches
 from tetrislab.saving.greedy import Player
 
 GAMES_AT_ONCE = 2000
@@ -28,6 +29,8 @@ class Evaluation:
         self.results: dict[str, Any] = {}
         self.notes: list[str] = []
         self.policy: Policy | None = None  # for playing many games side by side
+        self.values: Values | None = None  # for the luck of those games
+        self.knows_luck = False
         player.board.tile_rng = np.random.default_rng(0)
         moves = player.play(MOVES_CHECKED)
         player.familiar += [
@@ -42,8 +45,9 @@ class Evaluation:
         if difference := departure(params.game):
             self.notes.append(f"No optimum or exact value: {difference}.")
             return
-        if self.is_greedy:
-            self.policy = from_batches(player, moves)
+        self.knows_luck = params.stochastic_prob > 0 and player.values() is not None
+        if self.is_greedy and (policy := from_batches(player, moves)):
+            self.policy, self.values = policy, values_from_batches(player.agent)
         if (optimum := optimal_return(params.game)) is not None:
             self.results["optimal_return"] = optimum
             if self.is_greedy:
@@ -64,7 +68,8 @@ class Evaluation:
             except Exception as error:
                 why = f"asking it about a position gave {error!r}"
             else:
-                self.policy = None if counts_tiles else asked
+                if not counts_tiles:
+                    self.policy, self.values = asked, asked.values
                 return
         self.notes.append(f"The value is sampled, since the agent allows no exact one: {why}.")
 
@@ -80,40 +85,61 @@ class Evaluation:
                 return True
         return False
 
+    def as_good_as(self, games: int) -> int:
+        """Fewer games will do where their luck is taken out. Each of those takes longer."""
+        return games // 5 if self.knows_luck and "exact_return" not in self.results else games
+
     def sample(self, games: int, seed: int, progress: bool = False) -> dict[str, Any]:
         """Statistics of games whose tiles come from a stream that training never uses."""
         board, outcomes, parts = self.player.board, Counter[int](), []
         board.tile_rng = rng = np.random.default_rng([seed, 0xE7A1])
         game, step = make_game(self.params), GAMES_AT_ONCE if self.policy else 100
+        values = self.values if self.knows_luck else None
         with tqdm(total=games, unit=" games", delay=1, leave=False, disable=not progress) as bar:
             for start in range(0, games, step):
                 count = min(step, games - start)
                 if self.policy:
-                    parts.append(play_in_step(game, self.policy, count, rng, outcomes))
+                    parts.append(play_in_step(game, self.policy, values, count, rng, outcomes))
                 else:
-                    parts.append(play_by_methods(board, count, outcomes))
+                    parts.append(play_by_methods(self.player, self.knows_luck, count, outcomes))
                 bar.update(count)
-        returns = np.concatenate(parts)
-        mean = float(returns.mean())
-        margin = 1.96 * float(returns.std(ddof=1)) / games**0.5 if games > 1 else None
+        returns, luck = np.concatenate(parts, axis=1)
+        corrected = without_luck(returns, luck)
         return {
             "games": games,
-            "mean_return": mean,
-            "interval_95": None if margin is None else [mean - margin, mean + margin],
+            "mean_return": float(corrected.mean()),
+            "interval_95": interval_95(corrected),
+            "luck_removed": bool((corrected != returns).any()),
+            "raw_mean_return": float(returns.mean()),
+            "raw_interval_95": interval_95(returns),
             "share_lost": outcomes[LOST] / games,
             "clears_per_game": {n: outcomes[n] / games for n in range(1, board.tile_size + 1)},
         }
 
 
+def interval_95(returns: np.ndarray) -> list[float] | None:
+    if len(returns) < 2:
+        return None
+    mean, margin = float(returns.mean()), 1.96 * float(returns.std(ddof=1)) / len(returns) ** 0.5
+    return [mean - margin, mean + margin]
+
+
 def play_in_step(
-    game: Game, policy: Policy, games: int, rng: np.random.Generator, outcomes: Counter
-) -> np.ndarray:
-    """The returns of games played side by side. `outcomes` counts each result of a drop."""
-    returns = np.zeros(games)
+    game: Game,
+    policy: Policy,
+    values: Values | None,
+    games: int,
+    rng: np.random.Generator,
+    outcomes: Counter,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The returns and the luck of games played side by side. `outcomes` counts drops by result."""
+    returns, luck = np.zeros(games), np.zeros(games)
     playing = np.arange(games)
     boards = np.zeros((games, game.N_col), np.int64)
     for turn in range(game.max_tile_count):
         tiles = deal_all(game, np.full(len(playing), turn), rng.random(len(playing)))
+        if values:
+            luck[playing] += luck_of_deals(game, values, boards, tiles, turn)
         best = policy(boards, tiles, game.max_tile_count - turn)
         actions = np.where(best, rng.random(best.shape), -1).argmax(axis=1)  # ties at random
         cleared, rewards = place_all(game, boards, tiles, actions)
@@ -122,19 +148,24 @@ def play_in_step(
         playing, boards = playing[cleared != LOST], boards[cleared != LOST]
         if not len(playing):
             break
-    return returns
+    return returns, luck
 
 
-def play_by_methods(board: Any, games: int, outcomes: Counter) -> np.ndarray:
+def play_by_methods(
+    player: Player, knows_luck: bool, games: int, outcomes: Counter
+) -> tuple[np.ndarray, np.ndarray]:
     """The same on the real board, through `fn_select_action`."""
-    returns = np.zeros(games)
+    board, game = player.board, make_game(player.board)
+    returns, luck = np.zeros(games), np.zeros(games)
     for number in range(games):
         board.fn_restart()
         while not board.gameover:
+            if knows_luck:
+                luck[number] += luck_of_deal(game, player)
             board.agent.fn_select_action()
             # Tried on a copy, since an edited reward need not tell what happened.
             shape = shape_array(board.tiles[board.cur_tile_type][board.tile_orientation])
             outcomes[drop_on_cells(board.board.copy(), shape, int(board.tile_x))[1]] += 1
             board.fn_drop()
         returns[number] = board.score
-    return returns
+    return returns, luck

@@ -3,13 +3,18 @@
 There are three ways to get one. Each is used only if it agrees with the agent's real moves.
 """
 
+import copy
+from typing import Any
+
 import numpy as np
 
 from tetrislab.game.batch import cells_of
 from tetrislab.game.rules import to_columns
 from tetrislab.planning.graph import Graph
 from tetrislab.planning.policy import Policy
+from tetrislab.runs.luck import Values
 from tetrislab.saving.greedy import INVALID, Player, Position
+from tetrislab.settings import OF_STRATEGY
 
 Moves = list[tuple[Position, int]]
 MAX_ASKS = 200_000  # of an agent that counts the tiles, which must be asked anew on every turn
@@ -35,6 +40,13 @@ def from_batches(player: Player, moves: Moves) -> Policy | None:
     return policy
 
 
+def values_from_batches(agent: Any) -> Values:
+    """Without look-ahead, which takes many times longer and changes the values little."""
+    quick = copy.copy(agent)
+    vars(quick).update(dict.fromkeys(OF_STRATEGY, 0))
+    return lambda *positions: quick.action_values(*positions).max(axis=1)
+
+
 class Asked:
     """The policy found by showing the agent one position at a time."""
 
@@ -43,6 +55,7 @@ class Asked:
         self.use_values, self.counts_tiles = use_values, counts_tiles
         self.best = np.zeros(graph.following.shape, bool)  # [board, tile, action]
         self.known = np.zeros(graph.following.shape[:2], bool)
+        self.best_q = np.zeros(self.known.shape)  # stays 0 unless `use_values`
         self.asks = self.ties = 0
 
     def __call__(self, boards: np.ndarray, tiles: np.ndarray, tiles_left: int) -> np.ndarray:
@@ -55,10 +68,17 @@ class Asked:
         positions = [
             Position(*pair, tiles_left) for pair in zip(cells, tiles[new].tolist(), strict=True)
         ]
-        ask = self.by_values if self.use_values else self.by_choices
-        self.best[numbers[new], tiles[new]] = ask(positions)
-        self.known[numbers[new], tiles[new]] = True
+        states = numbers[new], tiles[new]
+        if self.use_values:
+            self.best[states], self.best_q[states] = self.by_values(positions)
+        else:
+            self.best[states] = self.by_choices(positions)
+        self.known[states] = True
         return self.best[numbers, tiles]
+
+    def values(self, boards: np.ndarray, tiles: np.ndarray, tiles_left: int) -> np.ndarray:
+        """The best Q of positions that it has been asked about."""
+        return self.best_q[self.graph.boards.numbers(boards), tiles]
 
     def show(self, position: Position) -> None:
         self.player.set_up(position)
@@ -66,8 +86,8 @@ class Asked:
             del self.player.board.tile_count  # so that a look at it cannot go unnoticed
         self.player.agent.fn_read_state()
 
-    def by_values(self, positions: list[Position]) -> np.ndarray:
-        """All that have the best value. The agent must take one of them, and any of them."""
+    def by_values(self, positions: list[Position]) -> tuple[np.ndarray, np.ndarray]:
+        """All that have the best value, and that value. The agent must take any one of them."""
         player = self.player
         q, choices = np.full((len(positions), self.graph.game.max_actions), -np.inf), []
         for row, position in zip(q, positions, strict=True):
@@ -86,7 +106,7 @@ class Asked:
             counts = np.bincount(taken, minlength=best.shape[1])[tied]
             if not (counts.min() > 22 and counts.sum() == len(taken)):  # 60 each, on average
                 raise NoPolicy("it does not break ties evenly")
-        return best
+        return best, q.max(axis=1)
 
     def by_choices(self, positions: list[Position]) -> np.ndarray:
         best = np.zeros((len(positions), self.graph.game.max_actions), bool)

@@ -1,0 +1,58 @@
+"""Taking the luck out of sampled scores narrows their interval, and leaves their mean unbiased."""
+
+import numpy as np
+import pytest
+from conftest import integration
+
+import tetrislab
+from agentClass import TQAgent
+from tetrislab.runs.evaluation import Evaluation
+from tetrislab.runs.loading import load_player
+from tetrislab.runs.luck import without_luck
+from tetrislab.saving.greedy import Player
+
+
+class Boastful(TQAgent):
+    """It plays as a table does, with values that are far off for some tiles."""
+
+    def fn_q_values(self):
+        return self.q_table[self.state] + 5 * self.gameboard.cur_tile_type
+
+
+def width(interval):
+    return interval[1] - interval[0]
+
+
+@pytest.mark.parametrize("side_by_side", [True, False])
+def test_the_mean_is_unbiased_even_with_wrong_values(side_by_side):
+    game = {"max_tile_count": 5, "stochastic_prob": 0.6}
+    run = tetrislab.train(
+        "1c", agent=Boastful, episode_count=1500, epsilon=0.2, seed=0, compiled=False, **game
+    )
+    board = load_player(run, run.params, None)
+    evaluation = Evaluation(Player(board.agent, board), run.params)
+    evaluation.policy = evaluation.policy if side_by_side else None
+    samples = [evaluation.sample(40, seed) for seed in range(300 if side_by_side else 40)]
+    assert all(sample["luck_removed"] for sample in samples)
+    means = np.array([sample["mean_return"] for sample in samples])
+    assert abs(means.mean() - run.results["exact_return"]) < 4 * means.std() / len(means) ** 0.5
+
+
+def test_true_values_leave_almost_no_noise():
+    tetrislab.solve("1c", max_tile_count=8, output="best.h5")
+    found = tetrislab.evaluate("best.h5", games=2000)
+    assert width(found["interval_95"]) < width(found["raw_interval_95"]) / 1000
+    assert found["mean_return"] == pytest.approx(found["optimal_return"], abs=1e-4)
+
+
+def test_useless_values_do_no_harm():
+    returns, luck = np.random.default_rng(0).normal(size=(2, 2000))
+    assert without_luck(returns, 100 * luck).std() < 1.01 * returns.std()
+    assert (without_luck(returns, luck * np.nan) == returns).all()
+
+
+@integration
+def test_the_interval_on_2b_is_five_times_narrower():
+    found = tetrislab.evaluate("2b", games=300)
+    assert width(found["interval_95"]) < width(found["raw_interval_95"]) / 5
+    assert found["raw_interval_95"][0] < found["mean_return"] < found["raw_interval_95"][1]
