@@ -172,7 +172,7 @@ def greedy_value(player: Player, params: Params) -> tuple[dict[str, float], list
     evaluation = Evaluation(player, params)
     results = evaluation.results
     if evaluation.is_greedy and "exact_return" not in results:
-        sampled = evaluation.sample(GREEDY_GAMES, seed=0, progress=True)
+        sampled = evaluation.sample(evaluation.as_good_as(GREEDY_GAMES), seed=0, progress=True)
         results["sampled_return"] = sampled["mean_return"]
         results["sampled_margin"] = sampled["interval_95"][1] - sampled["mean_return"]
     return results, evaluation.notes
