@@ -97,6 +97,15 @@ def test_a_gradebook_of_release_1_1_keeps_its_rows_and_columns(cli):
     make_files({"out/grades.csv": old, "class/ann/agentClass.py": SOLVED})
     cli("grade", "class", "output=out")
     assert column("total") == {"ann": "9", "bo": "7"} and column("1d") == {"ann": "1", "bo": "0.5"}
+    assert column("final")["ann"] == "9"  # the old 0 for 2a is not taken for a typed mark
+
+
+@pytest.mark.usefixtures("quick_checks")
+def test_a_mark_typed_over_a_sum_is_not_silently_replaced(cli):
+    make_files({"class/ann/agentClass.py": SOLVED})
+    cli("grade", "class", "output=out")
+    type_in({"ann": {"final": "11"}})
+    assert '"final" of ann was changed' in cli("grade", "out/grades.csv", status=2)
 
 
 @pytest.mark.usefixtures("quick_checks")

@@ -83,7 +83,7 @@ def publish(folder: Path) -> tuple[list[Row], list[Path]]:
     from tetrislab.instructor.classpage import page
 
     sheet, graded = gradebook.read_gradebook(folder)
-    gradebook.write_gradebook(sheet, folder)
+    gradebook.write_gradebook(sheet, graded, folder)
     rows = [row for row, _ in graded]
     if others := ", ".join(gradebook.name_in(row) for row in sheet.rows if row not in rows):
         print(f"No graded student has these rows, so they are only kept: {others}", file=sys.stderr)

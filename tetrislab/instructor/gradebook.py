@@ -20,6 +20,7 @@ AUTOMATIC = [task for task in POINTS if task != "1d"]
 BY_HAND = {task: f"{task} by hand" for task in POINTS}  # a mark here replaces the program's
 HEAD = ["name", *AUTOMATIC, "total", "not checked", "late", *BY_HAND.values()]
 HEAD += ["adjustment", "comment", "final", "note", "failed checks", "2b mean", "handed in"]
+COMPUTED = [*AUTOMATIC, "total", "final"]
 Row = dict[str, Cell]
 
 
@@ -35,8 +36,8 @@ class Record:
     mean_2b: float | None
     margin_2b: float | None
     fingerprints: dict[str, str]
-    # The points of every earlier grading, which tell a stale cell from one that was typed over.
-    earlier: list[dict[str, float]] = field(default_factory=list)
+    # Each version of the row's marks, which tells a stale cell from one that was typed over.
+    shown: list[Row] = field(default_factory=list)
 
     def cells(self) -> Row:
         return {
@@ -64,7 +65,7 @@ def save_record(record: Record, folder: Path) -> None:
     path = folder / record.student.name / RECORD
     if path.exists():
         old = read_record(path)
-        record.earlier = [*old.earlier, old.points]
+        record.shown = record.shown or old.shown
         if old.student.handed_in and old.student.handed_in == record.student.handed_in:
             record.student = record.student._replace(late=record.student.late or old.student.late)
     write_atomically(path, json.dumps(asdict(record), indent=1).encode())
@@ -92,10 +93,15 @@ def number_in(row: Row, column: str) -> float | None:
 
 def keep_what_was_typed_over(row: Row, record: Record) -> None:
     """A mark that the program never gave is a person's, so it moves to its own column."""
-    for task in AUTOMATIC:
-        given = [points.get(task) for points in (record.points, *record.earlier)]
-        if number_in(row, task) not in (None, *given) and number_in(row, BY_HAND[task]) is None:
-            row[BY_HAND[task]] = row[task]
+    for column in COMPUTED if record.shown else ():
+        if number_in(row, column) in (None, *(marks[column] for marks in record.shown)):
+            continue
+        if column not in AUTOMATIC or number_in(row, BY_HAND[column]) is not None:
+            raise InputError(
+                f'grades.csv: "{column}" of {name_in(row)} was changed, but the program fills it. '
+                'Empty that cell, and use the columns "by hand" or "adjustment"'
+            )
+        row[BY_HAND[column]] = row[column]
 
 
 def undecided(row: Row, record: Record) -> list[str]:
@@ -132,8 +138,12 @@ def read_gradebook(folder: Path) -> tuple[Sheet, list[tuple[Row, Record]]]:
     return sheet, graded
 
 
-def write_gradebook(sheet: Sheet, folder: Path) -> None:
+def write_gradebook(sheet: Sheet, graded: list[tuple[Row, Record]], folder: Path) -> None:
     """The version that a person saved is kept under earlier/."""
+    for row, record in graded:
+        if (marks := {column: row[column] for column in COMPUTED}) not in record.shown:
+            record.shown.append(marks)
+            save_record(record, folder)
     path = folder / "grades.csv"
     if path.exists() and not outputs.is_ours(path):
         names = (folder / "earlier" / f"grades-{number}.csv" for number in itertools.count(1))
