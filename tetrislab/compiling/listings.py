@@ -22,7 +22,7 @@ from numba.extending import (
     unbox,
 )
 
-from tetrislab.game.compiler import CHECKED, compiled_read_only, read_only
+from tetrislab.game.compiler import CHECKED, INNER, compiled_read_only, read_only
 
 
 class Listing(types.Type):
@@ -113,12 +113,12 @@ def load(_: Any, address: Any, kind: Any) -> Any:
     return kind.instance_type(address, kind), generate
 
 
-@overload(len, jit_options=CHECKED, strict=False)
+@overload(len, jit_options=CHECKED | INNER, strict=False)
 def length(listing: Any) -> Any:
     return (lambda listing: listing.length) if isinstance(listing, Listing) else None
 
 
-@overload(operator.getitem, jit_options=CHECKED, strict=False)
+@overload(operator.getitem, jit_options=CHECKED | INNER, strict=False)
 def item_at(listing: Any, index: Any) -> Any:
     if not isinstance(listing, Listing) or not isinstance(index, types.Integer):
         return None
@@ -133,7 +133,7 @@ def item_at(listing: Any, index: Any) -> Any:
             raise IndexError("list index out of range")
         return listing.address + 8 * width * (index + listing.length * (index < 0))
 
-    row = register_jitable(**CHECKED)(row_at)
+    row = register_jitable(**CHECKED, **INNER)(row_at)
     if not is_array:
         return lambda listing, index: load(row(listing, index), item)
 
@@ -143,7 +143,7 @@ def item_at(listing: Any, index: Any) -> Any:
 
     if item.mutable:
         return array_at
-    array = register_jitable(**CHECKED)(array_at)
+    array = register_jitable(**CHECKED, **INNER)(array_at)
     return lambda listing, index: compiled_read_only(array(listing, index))
 
 
@@ -152,7 +152,7 @@ def iterable(items: Any) -> Any:
     return items
 
 
-@overload(iterable, jit_options=CHECKED, strict=False)
+@overload(iterable, jit_options=CHECKED | INNER, strict=False)
 def compiled_iterable(items: Any) -> Any:
     if isinstance(items, Listing):
         return lambda items: [items[i] for i in range(len(items))]

@@ -1,7 +1,7 @@
 """Puts one function in a form that Numba accepts. Its lines keep their numbers."""
 
 import ast
-import copy
+import contextlib
 import inspect
 import itertools
 import linecache
@@ -33,23 +33,24 @@ class NotCompilable(Exception):
 
 
 @cache
-def parsed(text: str, file: str) -> tuple[dict[int, ast.FunctionDef], set[CodeType]]:
-    """A file's functions by their first line, and the code that Python makes of it."""
-    tree = ast.parse(text)
-    functions = [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]
-    by_line = {(f.decorator_list[0] if f.decorator_list else f).lineno: f for f in functions}
-    return by_line, set(codes_in(compile(tree, file, "exec", dont_inherit=True)))
+def codes_of(text: str, file: str) -> set[CodeType]:
+    return set(codes_in(compile(text, file, "exec", dont_inherit=True)))
 
 
 def tree_of(function: FunctionType) -> ast.FunctionDef:
-    code, file = function.__code__, function.__code__.co_filename
+    code = function.__code__
+    file, first = code.co_filename, code.co_firstlineno
     linecache.checkcache(file)
-    by_line, codes = parsed("".join(linecache.getlines(file)), file)
-    if code.co_firstlineno not in by_line or code.co_name == "<lambda>":
-        raise NotCompilable.at(file, code.co_firstlineno, "is not a def whose source can be read")
-    if os.path.isfile(file) and code not in codes:
-        raise NotCompilable.at(file, code.co_firstlineno, "has changed since it was imported")
-    return copy.deepcopy(by_line[code.co_firstlineno])
+    lines = linecache.getlines(file)
+    if len(lines) < first or code.co_name == "<lambda>":
+        raise NotCompilable.at(file, first, "is not a def whose source can be read")
+    with contextlib.suppress(SyntaxError):
+        if not os.path.isfile(file) or code in codes_of("".join(lines), file):
+            block = "".join(inspect.getblock(lines[first - 1 :]))
+            module = ast.parse(("if 1:\n" if block[0].isspace() else "\n") + block)
+            tree = next(node for node in ast.walk(module) if isinstance(node, ast.FunctionDef))
+            return ast.increment_lineno(tree, first - 2)
+    raise NotCompilable.at(file, first, "has changed since it was imported")
 
 
 def call(function: str, *arguments: ast.expr) -> ast.Call:
@@ -77,7 +78,8 @@ class Rewriter(ast.NodeTransformer):
         self.tree = tree_of(function)
         codes = list(codes_in(function.__code__))
         self.locals = {name for code in codes for name in (*code.co_varnames, *code.co_cellvars)}
-        self.outer = {**function.__globals__, **inspect.getclosurevars(function).nonlocals}
+        cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+        self.outer = function.__globals__ | {name: cell.cell_contents for name, cell in cells}
         self.namespace: dict[str, Any] = {f"_{helper.__name__}": helper for helper in HELPERS}
         self.numbers = itertools.count()  # for the variables that it adds
         self.own = self.tree.args.args[0].arg if self.tree.args.args else ""
@@ -91,6 +93,7 @@ class Rewriter(ast.NodeTransformer):
         for argument in self.tree.args.args:
             argument.annotation = None
         self.tree.body = self.visit(ast.Module(self.tree.body, [])).body
+        self.summary = ast.dump(self.tree)  # without line numbers, so a comment is no change
 
     def result(self) -> Callable:
         module = ast.fix_missing_locations(ast.Module([self.tree], []))
@@ -125,7 +128,7 @@ class Rewriter(ast.NodeTransformer):
             raise self.refuse(node, "sets an attribute in a way that cannot be compiled")
         if self.global_value(node) is not MISSING:
             return self.visit_Name(node)
-        if ast.unparse(node.value).startswith("super(") and isinstance(node.value, ast.Call):
+        if isinstance(node.value, ast.Call) and ast.unparse(node.value.func) == "super":
             cls = (
                 self.global_value(node.value.args[0])
                 if node.value.args
@@ -210,13 +213,14 @@ class Rewriter(ast.NodeTransformer):
         value = self.global_value(function)
         if (value is np.sum or value is np.mean) and len(node.args) == count == 1:
             function = node.func = ast.Attribute(node.args.pop(), value.__name__, ast.Load())
+            ast.copy_location(function, node)
             value, count = MISSING, 0
         if value is MISSING and isinstance(function, ast.Attribute):
             if (function.attr, count) in [("sum", 0), ("mean", 0), ("choice", 1)]:
                 function.attr = RENAMED[function.attr]
             if function.attr == "integers" and len(node.args) == count == 1:
                 node.args.insert(0, ast.Constant(0))  # Numba needs both ends of the range
-        self.generic_visit(ast.fix_missing_locations(node))
+        self.generic_visit(node)
         if isinstance(function, ast.Name) and function.id in ("enumerate", "zip"):
             node.args = list(map(as_iterable, node.args))
         if isinstance(function, ast.Name) and function.id == "print":

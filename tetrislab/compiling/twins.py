@@ -32,7 +32,7 @@ from numba.extending import (
     register_model,
 )
 
-from tetrislab.game.compiler import CHECKED, compilable
+from tetrislab.game.compiler import CHECKED, INNER, compilable
 
 Member = tuple[int, str]  # the number of an object, and a name in it
 
@@ -122,7 +122,7 @@ def replace(typer: Any, twin: Any, name: Any, value: Any) -> Any:
     member = twin.number, name.literal_value
     kind = twin.layout.slots.get(member)
     conversion = kind and typer.can_convert(value, kind)
-    if isinstance(kind, types.NumPyRandomGeneratorType):
+    if member not in twin.layout.assigned or isinstance(kind, types.NumPyRandomGeneratorType):
         return None
     if conversion is None or conversion > Conversion.safe:  # Numba would cut 0.5 down to 0
         raise TypingError(f"{name.literal_value} changes its type from {kind} to {value}")
@@ -162,7 +162,7 @@ def let_go(_: Any, owner: Any) -> Any:
     return types.none(owner), generate
 
 
-@register_jitable(**CHECKED)
+@register_jitable(**CHECKED, **INNER)
 def keep_for_this_turn(owners: Any, owner: int) -> None:
     if owner:
         owners[0] += 1
@@ -230,7 +230,7 @@ def declare(name: str, signature: inspect.Signature, is_property: bool) -> None:
         return function if function and inspect.signature(function) == signature else None
 
     find.__signature__ = signature  # type: ignore[attr-defined]
-    options = {"jit_options": CHECKED, "strict": False}
+    options = {"jit_options": CHECKED | INNER, "strict": False}
     operators: dict[str, Callable] = {
         "__getitem__": operator.getitem,
         "__setitem__": operator.setitem,

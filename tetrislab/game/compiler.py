@@ -19,6 +19,7 @@ from tetrislab.sources import digest
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 CHECKED: dict[str, Any] = {"forceinline": True, "boundscheck": True}  # errors as in Python
+INNER = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}  # for what Python never calls
 UNCHECKED: dict[str, Any] = {"forceinline": True, "error_model": "numpy"}
 LIBRARY = digest(*(f"tetrislab/{name}/*.py" for name in ("game", "learning", "compiling")))
 
@@ -30,7 +31,7 @@ config.CACHE_DIR = config.CACHE_DIR or user_cache_dir("tetrislab")
 def compiled(function: Function, options: dict[str, Any] = UNCHECKED) -> Function:
     """Compile on first use. It may call what stands in its own file, in game/ or in learning/."""
     function.__qualname__ += f"_{LIBRARY}"
-    return cast(Function, numba.njit(cache=True, **options)(function))
+    return cast(Function, numba.njit(cache=True, no_cfunc_wrapper=True, **options)(function))
 
 
 def checked(function: Function) -> Function:
@@ -40,7 +41,7 @@ def checked(function: Function) -> Function:
 
 def compilable(function: Function) -> Function:
     """Leave a function as plain Python, and let compiled code call it too."""
-    return cast(Function, register_jitable(**UNCHECKED)(function))
+    return cast(Function, register_jitable(**UNCHECKED, **INNER)(function))
 
 
 def read_only(view: np.ndarray) -> np.ndarray:
@@ -59,18 +60,27 @@ def compiled_read_only(_: Any, view: Any) -> Any:
     return view.copy(readonly=True)(view), generate
 
 
-class CompileNotice(event.Listener):
-    """Explains the pause when something is not in the cache yet."""
+class WhileCompiling(event.Listener):
+    """Explains the pause when something is not in the cache yet, and shortens it."""
 
     said = False
+    depth = 0  # compiling one function compiles those that it calls
 
-    def on_start(self, _: event.Event) -> None:
+    def on_start(self, started: event.Event) -> None:
         if not self.said:
             self.said = True
             print("Compiling with Numba (once, and again after an edit)...", file=sys.stderr)
+        if not self.depth:
+            # A loop over the cells of a board is too short to gain from vector instructions.
+            self.vectorize, module = config.LOOP_VECTORIZE, started.data["dispatcher"].__module__
+            if module.startswith(("tetrislab.game", "tetrislab.compiling", "tetrislab.learning")):
+                config.LOOP_VECTORIZE = 0
+        self.depth += 1
 
     def on_end(self, _: event.Event) -> None:
-        pass
+        self.depth -= 1
+        if not self.depth:
+            config.LOOP_VECTORIZE = self.vectorize
 
 
-event.register("numba:compile", CompileNotice())
+event.register("numba:compile", WhileCompiling())

@@ -7,6 +7,7 @@ filled in place, so that whatever refers to them still does.
 import random
 import re
 from collections import deque
+from functools import cached_property
 from inspect import isroutine
 from types import ModuleType
 from typing import Any
@@ -56,7 +57,7 @@ def outside(agent: Any) -> dict[str, tuple[Any, str]]:
         module = (
             holder["__name__"] if isinstance(holder, dict) else getattr(holder, "__module__", "")
         )
-        if holder is not None and not is_code(value) and not module.startswith("tetrislab."):
+        if holder is not None and not is_code(value) and not module.startswith("tetrislab"):
             found[name if isinstance(holder, dict) else f"{holder.__name__}.{name}"] = holder, name
     return found
 
@@ -77,14 +78,17 @@ class Saver:
 
     def __init__(self, agent: Any, board: Any, arrays: dict[str, np.ndarray]) -> None:
         self.arrays, self.links = arrays, (agent, board)
-        known = [value for _, _, value in reach(type(agent))] + list(vars(agent).values())
-        classes = [value for value in known if isinstance(value, type)]
-        self.packer = Packer(
-            arrays, [c for c in classes if hasattr(c, "_make") or not is_library(c)]
-        )
         self.lost: list[str] = []  # the paths of what could not be saved, or restored
         self.seen: dict[int, str] = {}
         self.restored: dict[str, Any] = {}
+
+    @cached_property
+    def packer(self) -> Packer:
+        """It may make objects of those classes that the agent's own code names."""
+        agent = self.links[0]
+        known = [value for _, _, value in reach(type(agent))] + list(vars(agent).values())
+        classes = [value for value in known if isinstance(value, type)]
+        return Packer(self.arrays, [c for c in classes if hasattr(c, "_make") or not is_library(c)])
 
     def save(self, value: Any, path: str) -> Node:
         if type(value) in (bool, int, float, str, type(None)):
