@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from recipes import write_recipe
 
 from params import PRESETS
-from tetrislab.compiling import loop
+from tetrislab.compiling import calling
+from tetrislab.compiling.asking import CompiledAsker
 from tetrislab.compiling.like_numpy import sum_in_eights
 from tetrislab.runs.training import Training
 
@@ -124,7 +125,7 @@ def test_other_code_runs_in_plain_python_after_one_line(capsys, line, why):
 def test_a_failed_attempt_is_not_made_again(monkeypatch, capsys):
     code = reinforcing("reward = eval('reward')")
     trained(code, episode_count=300)
-    monkeypatch.setattr(loop, "play_for", lambda _: sys.exit("Numba was asked again"))
+    monkeypatch.setattr(calling, "dispatcher", lambda *_: sys.exit("Numba was asked again"))
     assert not trained(code, episode_count=300).exited
 
 
@@ -174,3 +175,14 @@ def test_a_file_that_changed_after_its_import_is_not_compiled(capsys):
 def test_sums_are_rounded_as_numpy_rounds_them(length, seed):
     values = np.random.default_rng(seed).standard_normal(length) * 1000
     assert sum_in_eights(values) == values.sum()
+
+
+def test_compiled_asking_gives_the_exact_value_of_plain_python(monkeypatch):
+    answers, ask = [], CompiledAsker.__call__
+    monkeypatch.setattr(
+        CompiledAsker, "__call__", lambda *a: answers.append(ask(*a)) or answers[-1]
+    )
+    fast, plain = (trained(None, on, episode_count=900, max_tile_count=6) for on in (True, False))
+    value = plain.snapshot(judge=True).results["exact_return"]
+    assert not answers
+    assert fast.snapshot(judge=True).results["exact_return"] == value and answers

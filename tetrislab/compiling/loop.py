@@ -1,28 +1,19 @@
 """Plays a board's games in compiled code, for as long as that does just what Python does."""
 
 import contextlib
-import hashlib
 import io
-import re
 import sys
-import warnings
-from functools import cache
-from pathlib import Path
-from types import FunctionType
 from typing import Any
 
-import numba
 import numpy as np
 
-from tetrislab.compiling import listings, twins
+from tetrislab.compiling import listings
+from tetrislab.compiling.calling import Entry, program_of
 from tetrislab.compiling.program import Program
 from tetrislab.compiling.rewriting import NotCompilable
-from tetrislab.compiling.twins import Twin, end_turn, make_twin, take_values
-from tetrislab.disk import write_atomically
-from tetrislab.game.compiler import CHECKED, LIBRARY, compiled, config
+from tetrislab.compiling.twins import end_turn, make_twin, take_values
 
 MOVES_COMPARED = 400  # in each comparison with plain Python
-ARRAYS_PER_TURN = 100_000  # that may be assigned to attributes
 LAST_COMPARISON = 200_000  # episodes; it copies the table, which may be large by then
 
 
@@ -33,25 +24,6 @@ def play(board_class: Any, values: tuple, stop: int, returns: np.ndarray) -> tup
         end_turn(board)
         returns[board.games - 1] = board.final_score
     return take_values(board)
-
-
-@cache
-def play_for(key: str) -> Any:
-    """`play` under a name of its own, and so with its own files in Numba's cache."""
-    function = FunctionType(play.__code__, globals())
-    function.__qualname__ = f"play_{key}"
-    return compiled(function, CHECKED | {"nogil": True})
-
-
-def blame(error: Exception, files: list[str]) -> NotCompilable:
-    """Numba's message is long, and names the innermost line first."""
-    change = re.search(r"\w+ changes its type from .*", str(error))
-    why = f"cannot be compiled, as {change[0]}" if change else "cannot be compiled"
-    for named, line in re.findall(r'File "(.*?)", line (\d+)', str(error)):
-        for file in files:
-            if Path(file).resolve() == Path(named).resolve():
-                return NotCompilable.at(file, int(line), why)
-    return NotCompilable(f"Numba says: {str(error).strip().splitlines()[0]}")
 
 
 def is_debugging() -> bool:
@@ -108,43 +80,11 @@ class CompiledLoop:
 
     def __init__(self, board: Any, returns: np.ndarray) -> None:
         self.board, self.returns = board, returns
-        self.program = Program(board, {"agent", "fn_turn", "games", "moves", "final_score"})
-        self.compile()
+        self.program = program_of(board)
+        self.entry = Entry(self.program, play)
+        self.entry.compile(board.games, returns)
         self.start = Backup(self.program)
         self.next_comparison = 0
-
-    def compile(self) -> None:
-        """A failure is written down, so that the same code need not fail slowly again."""
-        program = self.program
-        twins.publish(program.key, program.layout)
-        codes = [function.__code__ for function in program.functions]
-        places = [(Path(code.co_filename).name, *code.co_lines()) for code in codes]
-        identity = repr((program.key, places, LIBRARY, numba.__version__, sys.version))
-        failure = Path(config.CACHE_DIR, "failures", hashlib.sha256(identity.encode()).hexdigest())
-        if failure.exists():
-            raise NotCompilable(failure.read_text("utf-8"))
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                self.call(self.board.games)
-        except Exception as error:  # Numba reports what it cannot do in many ways
-            refusal = blame(error, [code.co_filename for code in codes])
-            write_atomically(failure, str(refusal).encode())
-            raise refusal from error
-
-    def call(self, stop: int) -> None:
-        program, values = self.program, self.program.values()
-        if [*map(numba.typeof, values)] != [*program.layout.slots.values()]:
-            raise NotCompilable("an attribute has changed its type")
-        displaced = np.zeros(ARRAYS_PER_TURN, np.int64)
-        results = play_for(program.key)(
-            Twin(program.key, 0), (*values, displaced), stop, self.returns
-        )
-        for (number, name), old, new in zip(program.layout.slots, values, results, strict=False):
-            owner = program.objects[number]
-            if new is not None and not isinstance(owner, tuple):
-                is_view = isinstance(new, np.ndarray) and new.base is None and not new.flags.owndata
-                new = view_in(values, new) if is_view else new
-                setattr(owner, name, type(old)(new) if isinstance(old, np.generic) else new)
 
     def play_until(self, stop: int) -> None:
         if self.next_comparison <= self.board.games <= LAST_COMPARISON:
@@ -152,7 +92,7 @@ class CompiledLoop:
             self.compare(stop)
         reached = self.board.games
         try:
-            self.call(stop)
+            self.entry(stop, self.returns)
         except MemoryError:
             raise
         except Exception as error:
@@ -160,7 +100,7 @@ class CompiledLoop:
             # to just before, and let plain Python meet the same error.
             self.start.restore()
             with contextlib.redirect_stdout(io.StringIO()):
-                self.call(reached)
+                self.entry(reached, self.returns)
             raise NotCompilable(f"compiled code stopped at {error!r}") from error
 
     def compare(self, stop: int) -> None:
@@ -173,7 +113,7 @@ class CompiledLoop:
                     board.play_game()
                 plain, games = Backup(self.program), board.games
                 before.restore()
-                self.call(games)
+                self.entry(games, self.returns)
             except (Exception, SystemExit) as error:
                 before.restore()
                 raise NotCompilable(f"a trial of compiled code stopped at {error!r}") from error
@@ -183,14 +123,3 @@ class CompiledLoop:
                 f"compiled code gives another {names[0]} than Python, as it may if it holds float32"
             )
         before.restore()
-
-
-def view_in(values: tuple, view: np.ndarray) -> np.ndarray:
-    """Compiled code gives back a part of a borrowed array without a link that keeps it alive."""
-    for value in values:
-        for array in value.arrays if isinstance(value, listings.Table) else [value]:
-            is_plain = isinstance(array, np.ndarray) and array.flags.c_contiguous
-            if is_plain and np.may_share_memory(array, view):
-                offset = view.ctypes.data - array.ctypes.data
-                return np.ndarray(view.shape, view.dtype, array, offset, view.strides)
-    return view.copy()

@@ -1,6 +1,5 @@
 """Finds all the code and all the attributes that a method can reach, and compiles them."""
 
-import ast
 import hashlib
 import inspect
 import random
@@ -15,7 +14,7 @@ from numba.extending import register_jitable
 from tetrislab.compiling import listings
 from tetrislab.compiling.rewriting import MISSING, NotCompilable, Rewriter
 from tetrislab.compiling.twins import Layout, Member
-from tetrislab.game.compiler import CHECKED, LIBRARY, compiled_read_only, read_only
+from tetrislab.game.compiler import CHECKED, INNER, LIBRARY, compiled_read_only, read_only
 from tetrislab.game.rules import shape_array
 from tetrislab.sources import is_library, is_simple
 
@@ -60,6 +59,7 @@ class Program:
         self.rewriters: dict[Callable, Rewriter] = {}
         self.functions: dict[Callable, Callable] = {}  # each original, and its rewritten form
         self.facts: list[str] = []  # all that the machine code depends on
+        self.lists: dict[Member, Any] = {}  # converted once, since the code cannot change them
         self.is_shared: set[Callable] = set()
         self.names, self.assigned = names | OPERATORS, set[str]()
         done: set[Member] = set()
@@ -70,6 +70,7 @@ class Program:
             for member in sorted(members):
                 self.add_member(member)
         self.layout.assigned = {slot for slot in self.layout.slots if slot[1] in self.assigned}
+        self.layout.assigned -= self.lists.keys()
         self.facts.append(repr((self.layout.links, self.layout.slots)))
         self.key = hashlib.sha256("\n".join(self.facts).encode()).hexdigest()[:16]
 
@@ -89,6 +90,8 @@ class Program:
             self.layout.links[member] = [id(known) for known in self.objects].index(id(value))
         elif (value := for_numba(owner, name)) is not MISSING:
             self.layout.slots[member] = numba.typeof(value)
+            if isinstance(getattr(owner, name), list):
+                self.lists[member] = value
 
     def add_method(self, member: Member, method: Any) -> Callable:
         number, _ = member
@@ -120,7 +123,7 @@ class Program:
             self.rewriters[function], self.functions[function] = rewriter, rewriter.result()
             self.names |= rewriter.names
             self.assigned |= rewriter.assigned
-            self.facts.append(ast.dump(rewriter.tree) + repr(function.__defaults__))
+            self.facts.append(rewriter.summary + repr(function.__defaults__))
         return self.functions[function]
 
     def admit(self, value: Any, file: str, line: int) -> Any:
@@ -135,7 +138,7 @@ class Program:
             function = self.rewrite(value)
             self.facts.append(f"function {list(self.rewriters).index(value)}")
             if function not in self.is_shared:
-                self.is_shared.add(register_jitable(**CHECKED)(function))
+                self.is_shared.add(register_jitable(**CHECKED, **INNER)(function))
             return function
         drawing = getattr(value, "__self__", value)
         if isinstance(drawing, random.Random | np.random.RandomState | np.random.Generator):
@@ -155,4 +158,7 @@ class Program:
 
     def values(self) -> tuple:
         """The present value of each slot."""
-        return tuple(for_numba(self.objects[number], name) for number, name in self.layout.slots)
+        return tuple(
+            self.lists[slot] if slot in self.lists else for_numba(self.objects[slot[0]], slot[1])
+            for slot in self.layout.slots
+        )

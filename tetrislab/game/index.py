@@ -47,12 +47,18 @@ class Index:
 
 
 @compiled
+def overwrite(array: np.ndarray, start: np.ndarray) -> None:
+    """`array[: len(start)] = start`, which Numba takes seconds to compile."""
+    new, old = array.reshape(array.size), start.reshape(start.size)
+    for i in range(min(len(old), len(new))):
+        new[i] = old[i]
+
+
+@compiled
 def doubled(array: np.ndarray) -> np.ndarray:
     """The array, followed by as many zeros."""
     larger = np.zeros((2 * len(array),) + array.shape[1:], array.dtype)  # noqa: RUF005
-    old, new = array.reshape(array.size), larger.reshape(larger.size)
-    for i in range(len(old)):  # Numba takes seconds to compile a copy between slices
-        new[i] = old[i]
+    overwrite(larger, array)
     return larger
 
 

@@ -18,6 +18,7 @@ from tetrislab.agentfile import import_agent_file
 from tetrislab.errors import InputError
 from tetrislab.planning.optimal import OptimalAgent
 from tetrislab.saving.attributes import held, outside
+from tetrislab.saving.greedy import set_up
 from tetrislab.settings import FIELDS, KINDS
 
 Code = type | Path | None  # where an agent comes from: a class, an agent file, or ours
@@ -43,6 +44,10 @@ class ScoredBoard(TGameBoard):
             self.games += 1
             self.final_score = self.score
         return reward
+
+    def set_up_position(self, cells: np.ndarray, tile: int, tiles_left: int) -> None:
+        set_up(self, cells, tile, tiles_left)
+        self.agent.fn_read_state()
 
     def play_game(self) -> None:
         """Let the agent take turns until one more game has ended."""

@@ -3,11 +3,14 @@
 There are three ways to get one. Each is used only if it agrees with the agent's real moves.
 """
 
+import contextlib
 import copy
 from typing import Any
 
 import numpy as np
 
+from tetrislab.compiling.asking import CompiledAsker
+from tetrislab.compiling.rewriting import NotCompilable
 from tetrislab.game.batch import cells_of
 from tetrislab.game.rules import to_columns
 from tetrislab.planning.graph import Graph
@@ -57,6 +60,10 @@ class Asked:
         self.known = np.zeros(graph.following.shape[:2], bool)
         self.best_q = np.zeros(self.known.shape)  # stays 0 unless `use_values`
         self.asks = self.ties = 0
+        self.compiled: CompiledAsker | None = None
+        if use_values and player.compiling != "no" and hasattr(player.agent, "fn_q_values"):
+            with contextlib.suppress(NotCompilable):
+                self.compiled = CompiledAsker(player, may_compile=player.compiling == "yes")
 
     def __call__(self, boards: np.ndarray, tiles: np.ndarray, tiles_left: int) -> np.ndarray:
         numbers = self.graph.boards.numbers(boards)
@@ -65,14 +72,11 @@ class Asked:
         if self.counts_tiles and self.asks > MAX_ASKS:
             raise NoPolicy("it counts the tiles, so there are too many positions to ask about")
         cells = cells_of(boards[new], self.graph.game.N_row)
-        positions = [
-            Position(*pair, tiles_left) for pair in zip(cells, tiles[new].tolist(), strict=True)
-        ]
         states = numbers[new], tiles[new]
         if self.use_values:
-            self.best[states], self.best_q[states] = self.by_values(positions)
+            self.best[states], self.best_q[states] = self.by_values(cells, tiles[new], tiles_left)
         else:
-            self.best[states] = self.by_choices(positions)
+            self.best[states] = self.by_choices(cells, tiles[new], tiles_left)
         self.known[states] = True
         return self.best[numbers, tiles]
 
@@ -86,32 +90,48 @@ class Asked:
             del self.player.board.tile_count  # so that a look at it cannot go unnoticed
         self.player.agent.fn_read_state()
 
-    def by_values(self, positions: list[Position]) -> tuple[np.ndarray, np.ndarray]:
-        """All that have the best value, and that value. The agent must take any one of them."""
-        player = self.player
-        q, choices = np.full((len(positions), self.graph.game.max_actions), -np.inf), []
-        for row, position in zip(q, positions, strict=True):
-            self.show(position)
+    def values_and_choices(
+        self, cells: np.ndarray, tiles: np.ndarray, tiles_left: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        player, game = self.player, self.graph.game
+        if self.compiled:
+            q, placements = self.compiled(cells, tiles, tiles_left)
+            is_chosen = (game.placements[tiles, :, :2] == placements[:, None]).all(axis=2)
+            return q, np.where(is_chosen.any(axis=1), is_chosen.argmax(axis=1), INVALID)
+        q, choices = np.full((len(tiles), game.max_actions), -np.inf), np.zeros(len(tiles), int)
+        for i, tile in enumerate(tiles.tolist()):
+            self.show(Position(cells[i], tile, tiles_left))
             if (values := player.values()) is None:
                 raise NoPolicy("it gives no values")
-            row[: len(values)] = values
-            choices.append(player.choose())
+            q[i, : len(values)], choices[i] = values, player.choose()
+        return q, choices
+
+    def by_values(
+        self, cells: np.ndarray, tiles: np.ndarray, tiles_left: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """All that have the best value, and that value. The agent must take any one of them."""
+        try:
+            q, choices = self.values_and_choices(cells, tiles, tiles_left)
+        except NotCompilable:
+            self.compiled = None
+            q, choices = self.values_and_choices(cells, tiles, tiles_left)
         best = q == q.max(axis=1, keepdims=True)
         if INVALID in choices or not best[range(len(best)), choices].all():
             raise NoPolicy("its moves are not the best of its fn_q_values")
         for i in np.flatnonzero(best.sum(axis=1) > 1)[: 3 - self.ties]:
             self.ties += 1
             tied = np.flatnonzero(best[i])
-            taken = [player.choice_in(positions[i]) for _ in range(60 * len(tied))]
+            position = Position(cells[i], int(tiles[i]), tiles_left)
+            taken = [self.player.choice_in(position) for _ in range(60 * len(tied))]
             counts = np.bincount(taken, minlength=best.shape[1])[tied]
             if not (counts.min() > 22 and counts.sum() == len(taken)):  # 60 each, on average
                 raise NoPolicy("it does not break ties evenly")
         return best, q.max(axis=1)
 
-    def by_choices(self, positions: list[Position]) -> np.ndarray:
-        best = np.zeros((len(positions), self.graph.game.max_actions), bool)
-        for row, position in zip(best, positions, strict=True):
-            choices = set()
+    def by_choices(self, cells: np.ndarray, tiles: np.ndarray, tiles_left: int) -> np.ndarray:
+        best = np.zeros((len(tiles), self.graph.game.max_actions), bool)
+        for row, board, tile in zip(best, cells, tiles.tolist(), strict=True):
+            position, choices = Position(board, tile, tiles_left), set()
             for _ in range(12 if self.asks < 1000 else 2):
                 self.show(position)
                 choices.add(self.player.choose())

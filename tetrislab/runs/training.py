@@ -2,8 +2,10 @@
 
 import contextlib
 import sys
+import threading
 import time
 from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ from params import Params
 from tetrislab.compiling.loop import CompiledLoop, is_debugging
 from tetrislab.compiling.rewriting import NotCompilable
 from tetrislab.errors import DivergedError, InputError, say_once
+from tetrislab.planning.solver import optimal_return
 from tetrislab.runs.build import Code, make_agent, make_board
 from tetrislab.runs.evaluation import Evaluation
 from tetrislab.saving import format1
@@ -125,6 +128,7 @@ class Training:
         """To question the agent without changing its training."""
         with self.snapshots.surroundings_kept():
             player = copy_of(self.agent, self.board)
+            player.compiling = "yes" if self.loop else "no"
             player.stop_exploring()
             yield player
 
@@ -178,6 +182,14 @@ def greedy_value(player: Player, params: Params) -> tuple[dict[str, float], list
     return results, evaluation.notes
 
 
+def prepare_for_the_end(params: Params) -> None:
+    """Compiled training leaves Python free, so a thread does this meanwhile."""
+    with contextlib.suppress(Exception):  # what fails here fails again where it is needed
+        optimal_return(params.game)
+        import_module("matplotlib.backends.backend_agg")
+        import_module("matplotlib.figure")
+
+
 def train(training: Training, path: Path | None, stops: list[int]) -> Run:
     """Train until the end, or until there is something in `stops`. Saves to `path`, if any."""
     params = training.params
@@ -193,10 +205,13 @@ def train(training: Training, path: Path | None, stops: list[int]) -> Run:
         initial=training.episode,
         unit=" ep",
     )
+    helper = threading.Thread(target=prepare_for_the_end, args=[params], daemon=True)
     try:
         with bar:
             while not (training.finished or stops):
                 training.advance()
+                if path and training.loop and training.episode >= 10_000 and not helper.ident:
+                    helper.start()
                 now = time.monotonic()
                 if training.finished or stops or now - shown > 0.25:
                     shown = now
@@ -210,6 +225,8 @@ def train(training: Training, path: Path | None, stops: list[int]) -> Run:
                     write_run(path, training.snapshot())
                     saved, saved_episode = time.monotonic(), training.episode
                     cost = (saved - now) * bool(SECONDS_BETWEEN_SAVES)
+        if helper.ident:
+            helper.join()
         run = training.snapshot(judge=not stops)
     except DivergedError as error:
         kept = f"; {path} keeps episode {saved_episode:,}" if path else ""

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tetrislab.game.index import overwrite
 from tetrislab.game.rules import placements_of
 from tetrislab.saving.attributes import is_for_training, is_generator
 from tetrislab.sources import is_library
@@ -21,11 +22,20 @@ class Position(NamedTuple):
     tiles_left: int  # the tile in hand included
 
 
+def set_up(board: Any, cells: np.ndarray, tile: int, tiles_left: int) -> None:
+    """As if the game had come to this position. The agent is not told yet."""
+    overwrite(board.board, cells)
+    board.cur_tile_type, board.gameover = tile, 0
+    board.tile_count = board.max_tile_count - tiles_left + 1
+    board.tile_x, board.tile_y, board.tile_orientation = board.N_col // 2, board.N_row, 0
+
+
 class Player:
     """An agent on its board."""
 
     def __init__(self, agent: Any, board: Any) -> None:
         self.agent, self.board = agent, board
+        self.compiling = "if cached"  # or "yes" or "no": for asking about many positions
         self.actions = [
             {placement: action for action, placement in enumerate(placements)}
             for placements in placements_of(board.tiles, board.N_col)
@@ -41,10 +51,7 @@ class Player:
         return Position(board.board.copy(), board.cur_tile_type, tiles_left)
 
     def set_up(self, position: Position) -> None:
-        board = self.board
-        board.board[:], board.cur_tile_type = position.cells, position.tile
-        board.tile_count, board.gameover = board.max_tile_count - position.tiles_left + 1, 0
-        board.tile_x, board.tile_y, board.tile_orientation = board.N_col // 2, board.N_row, 0
+        set_up(self.board, *position)
 
     def choose(self) -> int:
         """The action that the agent takes in the present state."""
@@ -103,7 +110,9 @@ class Player:
         agent = self.agent
         for name, value in ("learning", False), ("epsilon", 0), ("episode", LATE):
             if name in vars(agent):
-                setattr(agent, name, value)
+                setattr(
+                    agent, name, float(value) if isinstance(vars(agent)[name], float) else value
+                )
         for value in (agent, *vars(agent).values()):
             if hasattr(value, "state_dict") and hasattr(value, "eval"):
                 value.eval()  # no dropout
@@ -116,7 +125,7 @@ class Player:
                     and 0 < value <= 1
                 ):
                     is_rate = self.is_rate_of_exploration(holder, name)
-                    setattr(holder, name, 0 if is_rate else value)
+                    setattr(holder, name, type(value)(0) if is_rate else value)
 
     def is_rate_of_exploration(self, holder: Any, name: str) -> bool:
         """Whether play is random when this is 1, and steady when it is 0."""

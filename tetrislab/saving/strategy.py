@@ -37,9 +37,16 @@ def make_proof(player: Player) -> dict[str, np.ndarray]:
     }
 
 
+def cells_in(proof: dict[str, np.ndarray], player: Player) -> np.ndarray:
+    board = player.board.board
+    return proof["cells"].astype(board.dtype).reshape(-1, *board.shape)
+
+
 def disagreement(player: Player, proof: dict[str, np.ndarray]) -> str:
     """How the player differs from the agent that was saved. Empty if it does not."""
-    rows = zip(proof["cells"], proof["tiles"].tolist(), proof["tiles_left"].tolist(), strict=True)
+    rows = zip(
+        cells_in(proof, player), proof["tiles"].tolist(), proof["tiles_left"].tolist(), strict=True
+    )
     asked = other_choices = 0
     for row, choice, saved in zip(rows, proof["choices"], proof["values"], strict=True):
         position = Position(*row)
@@ -83,7 +90,7 @@ def install(agent: Any, run: Run, name: str, board: Any) -> None:
         check_attributes(agent, run, name)
         lost = restore(agent, board, format1.upgraded(run, agent), ("strategy",))
         if proof:
-            openings = zip(proof["cells"][:8], proof["tiles"][:8].tolist(), strict=True)
+            openings = zip(cells_in(proof, player)[:8], proof["tiles"][:8].tolist(), strict=True)
             player.familiar += [Position(*pair, board.max_tile_count) for pair in openings]
         player.stop_exploring()
         if difference := proof and disagreement(player, proof):
