@@ -1,8 +1,8 @@
 """Naming files, and writing them safely."""
 
+import contextlib
 import glob
 import os
-import tempfile
 import time
 from pathlib import Path
 
@@ -10,6 +10,23 @@ from tetrislab.errors import InputError
 
 IMAGES = (".png", ".svg", ".pdf")
 RUNS = (".h5", ".hdf5")
+PAUSES = (0.01, 0.05, 0.2, 0.5, 1, 2, 3, 3)  # seconds between tries to replace a file
+
+
+def replace_patiently(source: Path, target: Path) -> None:
+    """Windows refuses for as long as OneDrive, a virus scanner or a reader has either file open."""
+    for pause in PAUSES:
+        try:
+            return os.replace(source, target)
+        except PermissionError:
+            time.sleep(pause)
+    os.replace(source, target)
+
+
+def discard(path: Path) -> None:
+    """Delete a file of no value. If another program holds it, it may as well stay."""
+    with contextlib.suppress(OSError):
+        path.unlink()
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -22,9 +39,9 @@ def write_atomically(path: Path, content: bytes) -> None:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
-            partial.replace(path)
+            replace_patiently(partial, path)
         finally:
-            partial.unlink(missing_ok=True)
+            discard(partial)
     except OSError as error:
         kept = "; its last good version is untouched" if os.path.isfile(path) else ""
         raise InputError(f"cannot write {path}: {error.strerror}{kept}") from error
@@ -33,16 +50,19 @@ def write_atomically(path: Path, content: bytes) -> None:
 def remove_leftovers(path: Path) -> None:
     """Delete what a process left when it was killed while writing this file."""
     for partial in glob.glob(glob.escape(str(path.with_name(f".{path.name}"))) + ".*.partial"):
-        os.remove(partial)
+        discard(Path(partial))
 
 
 def check_writable(folder: Path) -> None:
     """Make the folder and try it, before any long work is done for it."""
+    # Not with tempfile: on Windows it may answer a refusal by trying other names for hours.
+    trial = folder / f".{os.getpid()}.trial"
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        trial.write_bytes(b"")
     except OSError as error:
         raise InputError(f"cannot write in {folder}: {error.strerror}") from error
+    discard(trial)
 
 
 def new_name(stem: str, suffix: str, folder: Path = Path("runs")) -> Path:
