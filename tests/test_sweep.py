@@ -119,3 +119,32 @@ def test_a_worker_that_is_killed_loses_no_other_run():
     good = sweep.Job(replace(PARAM_TASK1a, seed=0))
     ended = dict(sweep.outcomes({0: Fatal(), 1: good}, workers=2))
     assert "died" in ended[0] and isinstance(ended[1], bytes)
+
+
+@integration
+def test_a_dask_worker_that_dies_loses_no_other_run(monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    import dask
+
+    class Fatal:
+        @property
+        def package(self):  # the first thing that a worker reads of a job
+            os._exit(1)
+
+    jobs = {0: Fatal(), 1: sweep.Job(replace(PARAM_TASK1a, seed=0, episode_count=20))}
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    options = {"threads_per_worker": 2, "host": "127.0.0.1", "dashboard_address": None}
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 0}),
+        distributed.LocalCluster(n_workers=1, **options) as cluster,
+    ):
+        ended = dict(sweep.outcomes_on_cluster(jobs, cluster.scheduler_address))
+    assert "died" in ended[0] and isinstance(ended[1], bytes)
+
+
+@integration
+def test_a_dask_cluster_without_workers_is_reported(cli, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.setattr(sweep, "PATIENCE", 0.2)
+    with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster:
+        assert "has no workers" in cli(*GRID, f"scheduler={cluster.scheduler_address}", status=2)

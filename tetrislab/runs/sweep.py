@@ -1,19 +1,21 @@
 """Many runs in parallel. Each is one file, named by its settings and code, and is made once."""
 
-import contextlib
 import traceback
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor
 from importlib.util import find_spec
 from pathlib import Path
 
-from joblib import Parallel, delayed, effective_n_jobs, parallel_config
+from joblib import Parallel, delayed, effective_n_jobs
 from tqdm import tqdm
 
 from tetrislab.disk import write_atomically
 from tetrislab.errors import InputError
 from tetrislab.runs.job import Job, train_job
 from tetrislab.storage import is_run
+
+DIED = "its process died (a crash, or too little memory)"
+PATIENCE = 30  # seconds that a cluster may be without workers
 
 
 def work(number: int, job: Job) -> tuple[int, bytes | str]:
@@ -45,24 +47,48 @@ def outcomes(jobs: dict[int, Job], workers: int) -> Iterator[tuple[int, bytes | 
                 try:
                     yield Parallel(2)([delayed(work)(number, job)])[0]
                 except BrokenExecutor:
-                    yield number, "its process died (a crash, or too little memory)"
+                    yield number, DIED
 
 
-@contextlib.contextmanager
-def cluster(scheduler: str | None) -> Iterator[None]:
-    if scheduler is None:
-        yield
-        return
+def outcomes_on_cluster(jobs: dict[int, Job], scheduler: str) -> Iterator[tuple[int, bytes | str]]:
+    """The same on Dask. Not through joblib, which waits for ever for a job whose worker died."""
     if not find_spec("distributed"):
         raise InputError('scheduler= needs Dask: pip install ".[dask]"')
-    from distributed import Client
+    from distributed import Client, KilledWorker, wait
 
     try:
         client = Client(scheduler, timeout=10)
     except (OSError, ValueError) as error:
         raise InputError(f"no Dask scheduler answers at {scheduler}: {error}") from error
-    with client, parallel_config(backend="dask"):
-        yield
+
+    def run(numbers: list[int]) -> Iterator[tuple[int, bytes | str]]:
+        waiting = {client.submit(work, n, jobs[n], pure=False): n for n in numbers}
+        while waiting:
+            try:
+                ended = wait(list(waiting), PATIENCE, return_when="FIRST_COMPLETED").done
+            except TimeoutError:
+                ended = set()
+                client.wait_for_workers(1, PATIENCE)
+            for future in ended:
+                number = waiting.pop(future)
+                died = isinstance(future.exception(), KilledWorker)
+                yield (number, DIED) if died else future.result()
+
+    with client:
+        try:
+            suspects = []
+            for number, outcome in run(list(jobs)):
+                if outcome == DIED:
+                    suspects.append(number)
+                else:
+                    yield number, outcome
+            for number in suspects:  # it may only have shared a worker with the culprit
+                yield from run([number])
+        except TimeoutError as error:
+            raise InputError(
+                f"the Dask scheduler at {scheduler} has no workers. Finished runs are kept: "
+                "start some workers, and give the same command again"
+            ) from error
 
 
 def sweep(
@@ -72,11 +98,10 @@ def sweep(
     missing = {n: job for n, job in enumerate(jobs) if not is_run(folder / job.filename)}
     failures = {}
     if missing:
-        with cluster(scheduler):
-            ended = outcomes(missing, workers)
-            for number, outcome in tqdm(ended, "sweep", len(missing), unit=" runs"):
-                if isinstance(outcome, bytes):
-                    write_atomically(folder / jobs[number].filename, outcome)
-                else:
-                    failures[jobs[number].filename] = outcome
+        ended = outcomes_on_cluster(missing, scheduler) if scheduler else outcomes(missing, workers)
+        for number, outcome in tqdm(ended, "sweep", len(missing), unit=" runs"):
+            if isinstance(outcome, bytes):
+                write_atomically(folder / jobs[number].filename, outcome)
+            else:
+                failures[jobs[number].filename] = outcome
     return failures, len(missing)
