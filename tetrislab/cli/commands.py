@@ -158,6 +158,7 @@ def open_window(request: Request, strategy: Path | None, game_loop: Callable) ->
         )
 
     from tetrislab.runs import build, loading
+    from tetrislab.views.screen import close_screen
     from tetrislab.views.shown_board import ShownBoard
     from tetrislab.views.window import Window
 
@@ -170,7 +171,7 @@ def open_window(request: Request, strategy: Path | None, game_loop: Callable) ->
         window.show(board)
         game_loop(board, window)
     finally:
-        window.close()
+        close_screen()
     data = {"score": board.score, "moves": board.moves}
     return Result(data, [f"Last score: {board.score:,.10g}"])
 

@@ -128,10 +128,10 @@ class Painter:
         surface.blit(card, card.get_rect(midbottom=self.area.move(0, 18).midbottom))
 
 
-def as_pixels(scene: Scene) -> np.ndarray:
+def as_pixels(scene: Scene, value_rows: int = 0) -> np.ndarray:
     """The picture as an array of (row, column, RGB)."""
     n_row, n_col = scene.colours.shape
-    painter = Painter(n_row, n_col, scene.headroom)
+    painter = Painter(n_row, n_col, scene.headroom, value_rows)
     surface = Surface(painter.size)
     painter.draw(surface, scene)
     return pygame.surfarray.array3d(surface).swapaxes(0, 1)

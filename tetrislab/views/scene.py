@@ -48,6 +48,16 @@ class Scene:
     chosen: tuple[int, int] | None = None
 
 
+def by_orientation(
+    shapes: list[Shape], values: dict[tuple[int, int], float]
+) -> list[tuple[Shape, list[float]]]:
+    """From a value for each (x, orientation) to a Scene's `values`."""
+    return [
+        (shape, [value for (_, o), value in values.items() if o == orientation])
+        for orientation, shape in enumerate(shapes)
+    ]
+
+
 def as_text(scene: Scene) -> str:
     n_row, n_col = scene.colours.shape
     in_hand = scene.piece.cells(n_col) if scene.piece else []

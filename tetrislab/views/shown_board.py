@@ -7,7 +7,7 @@ import numpy as np
 
 from tetrislab.runs.build import ScoredBoard
 from tetrislab.saving.greedy import Player
-from tetrislab.views.scene import FREE, PLAIN, Piece
+from tetrislab.views.scene import FREE, PLAIN, Piece, Scene, by_orientation
 
 
 class ShownBoard(ScoredBoard):
@@ -59,3 +59,24 @@ class ShownBoard(ScoredBoard):
         # The board itself has the last word on which cells are filled.
         self.colours = np.where(self.board > 0, np.where(kept == FREE, PLAIN, kept), FREE)
         return reward
+
+    def scene(self, valuer: Player | None, flashing: bool) -> Scene:
+        """With the values of `valuer`, if any. `flashing` shows the rows that were just cleared."""
+        left = self.max_tile_count - self.tile_count + (not self.gameover)
+        numbers = {"score": self.score, "tiles left": left, "rows cleared": self.rows_cleared}
+        scene = Scene(self.colours, self.tile_size, {k: f"{v:,.10g}" for k, v in numbers.items()})
+        if flashing:
+            _, scene.colours, scene.flashing = self.clear
+        if not self.gameover:
+            scene.piece = self.piece()
+            scene.shadow = None if flashing else scene.piece.landed(self.board)
+            if valuer:
+                scene.values = by_orientation(self.tiles[self.cur_tile_type], self.values(valuer))
+                scene.chosen = self.tile_x, self.tile_orientation
+        elif not flashing:
+            scene.piece = self.fatal_piece
+            scene.banner = ["Game over" if self.fatal_piece else "All tiles played"]
+            scene.banner.append(f"Score {self.score:,.10g}")
+            if self.judge:
+                scene.banner.append(f"Expected return given away: {self.given_away:.1f}")
+        return scene
