@@ -46,19 +46,23 @@ def test_it_plays_the_same_game_as_the_plain_board():
             board.fn_move(*moves[action % len(moves)])
             observation, reward, terminated, truncated, info = env.step(action)
             assert (reward, terminated, truncated) == (board.fn_drop(), board.gameover, False)
+            assert info["rows_cleared"] == {1: 1, 10: 2}.get(reward, 0)
             np.testing.assert_array_equal(observation[:20], board.board.ravel())
         endings.add(reward == -100)
     assert endings == {True, False}
 
 
 @pytest.mark.parametrize("name", IDS)
-def test_the_batch_matches_single_environments_step_for_step(name):
-    ours, single = gym.make_vec(name, 5), gym.make_vec(name, 5, vectorization_mode="sync")
+@pytest.mark.parametrize("limit", [{}, {"max_episode_steps": 4}])
+def test_the_batch_matches_single_environments_step_for_step(name, limit):
+    ours = gym.make_vec(name, 5, **limit)
+    single = gym.make_vec(name, 5, vectorization_mode="sync", **limit)
     assert type(ours).__name__ == "TetrisVectorEnv"
     ours.action_space.seed(0)
     for seed in 3, None, [9, 9, 1, 2, 0]:
         np.testing.assert_equal(ours.reset(seed=seed), single.reset(seed=seed))
-        for _ in range(600):
+        assert ours.np_random_seed == single.np_random_seed
+        for _ in range(50 if limit else 600):
             actions = ours.action_space.sample()
             np.testing.assert_equal(ours.step(actions), single.step(actions))
 
@@ -72,3 +76,15 @@ def test_rendering():
     text.step(0), pixels.step(0)
     assert "|##..|\n|##..|\n+----+\nscore: 0  tiles left: 49" in text.render()
     assert before.dtype == np.uint8 and (pixels.render() != before).any()
+
+
+def test_the_human_mode_shows_each_step_in_a_window():
+    import pygame
+
+    shown, drawn = (gym.make(IDS[0], render_mode=mode) for mode in ("human", "rgb_array"))
+    for env in shown, drawn:
+        env.reset(seed=0), env.step(0)
+    on_screen = pygame.surfarray.array3d(pygame.display.get_surface()).swapaxes(0, 1)
+    np.testing.assert_array_equal(on_screen, drawn.render())
+    shown.close()
+    assert not pygame.display.get_init()

@@ -11,16 +11,17 @@ TILE, TURN, SCORE, OVER = range(-4, 0)  # a game's state is its columns, then th
 @compiled
 def step_all(
     fields: tuple, states: np.ndarray, actions: np.ndarray, chances: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, ...]:
     """Play one action in each game, or restart it if it is over. `chances` decide the next tiles.
 
     `fields` is the Game as a plain tuple, which Numba takes in faster.
-    Returns observations, rewards, whether each game is over, and action masks.
+    Returns observations, rewards, whether each game is over, action masks, and the rows cleared.
     """
     game = Game(*fields)
     count, n_cells, n_tiles = len(states), game.N_row * game.N_col, len(game.n_actions)
     observations = np.empty((count, n_cells + n_tiles + 1), np.float32)
     rewards, over = np.zeros(count), np.empty(count, np.bool_)
+    rows = np.zeros(count, np.int64)
     masks = np.empty((count, game.valid.shape[1]), np.int8)
     for i in range(count):
         state, board = states[i], states[i, :TILE]
@@ -29,7 +30,7 @@ def step_all(
                 state[c] = 0
         else:
             cleared = place(game, board, state[TILE], actions[i] % game.n_actions[state[TILE]])
-            rewards[i] = reward_for(cleared)
+            rewards[i], rows[i] = reward_for(cleared), max(cleared, 0)
             state[SCORE] += reward_for(cleared)
             state[TURN] += 1
             state[OVER] = cleared == LOST or state[TURN] == game.max_tile_count
@@ -43,4 +44,4 @@ def step_all(
         observations[i, -1] = 1 - state[TURN] / game.max_tile_count
         for action in range(masks.shape[1]):
             masks[i, action] = action < game.n_actions[state[TILE]]
-    return observations, rewards, over, masks
+    return observations, rewards, over, masks, rows
