@@ -55,6 +55,14 @@ def points(grid: dict[str, list], seeds: int) -> list[tuple[dict[str, Any], Any,
     return found
 
 
+def name_among(value: Any, others: list) -> Any:
+    """A class goes by its name, and by its module's too where several have that name."""
+    if not isinstance(value, type):
+        return value
+    is_shared = [getattr(other, "__name__", "") for other in others].count(value.__name__) > 1
+    return f"{value.__module__}.{value.__name__}" if is_shared else value.__name__
+
+
 def with_seeds(params: Params, count: int) -> list[Params]:
     runs = [replace(params, seed=(params.seed or 0) + i) for i in range(count)]
     runs[-1].check()
@@ -111,14 +119,17 @@ def sweep(
     compiled: bool = True,
     **settings: Any,
 ) -> dict[str, Any]:
-    """Many seeds, over a grid: `sweep("1c", seeds=32, alpha=[0.05, 0.2])`. See `results`."""
+    """Many seeds, over a grid: `sweep("1c", seeds=32, alpha=[0.05, 0.2])`.
+
+    `agent=` and `agent_file=` take lists too. See `results` and `comparisons`.
+    """
     grid = as_grid({"param_set": param_set} | settings)
     if seeds is None:
         seeds = 1 if len(grid.get("seed", [])) > 1 else 8
     varied = [name for name, values in grid.items() if len(values) > 1 and name != "seed"]
     groups: dict[str, Group] = {}
     for point, code, params in points(grid, check_count("seeds", seeds)):
-        shown = {name: getattr(point[name], "__name__", point[name]) for name in varied}
+        shown = {name: name_among(point[name], grid[name]) for name in varied}
         shown |= {"param_set": params.task} if "param_set" in shown else {}
         label = " ".join(f"{name}={value}".removesuffix(".0") for name, value in shown.items())
         group = groups.setdefault(label or params.task, Group(code, []))
@@ -129,12 +140,13 @@ def sweep(
     if not summaries:
         return data
 
+    from tetrislab.runs.summary import comparisons
     from tetrislab.views import plots
 
     path = new_name("plot", ".png", Path(output))
     tasks = ", ".join(dict.fromkeys(summary.params.task for summary in summaries.values()))
     plots.save(plots.seeds_figure(list(summaries.values()), f"Sweep of task {tasks}"), path)
-    return data | {"plot": str(path)}
+    return data | {"comparisons": comparisons(list(summaries.values())), "plot": str(path)}
 
 
 def report(
@@ -172,7 +184,7 @@ def plot(*runs: "Run | str | Path", output: str | Path | None = None) -> dict[st
     paths = [existing(Path(run)) for run in runs if isinstance(run, str | Path)]
     path = output_file(Path(output) if output else new_name("plot", ".png"), IMAGES)
 
-    from tetrislab.runs.summary import summaries_in
+    from tetrislab.runs.summary import comparisons, summaries_in
     from tetrislab.storage import read_run
     from tetrislab.views import plots
 
@@ -181,7 +193,8 @@ def plot(*runs: "Run | str | Path", output: str | Path | None = None) -> dict[st
             raise InputError("save a run first to compare it with a folder")
         summaries = [summary for source in paths for summary in summaries_in(source)]
         plots.save(plots.seeds_figure(summaries, "Across seeds"), path)
-        return {"plot": str(path), "results": [summary.figures() for summary in summaries]}
+        results = [summary.figures() for summary in summaries]
+        return {"plot": str(path), "results": results, "comparisons": comparisons(summaries)}
     named = {}
     for number, run in enumerate(runs, 1):
         if isinstance(run, str | Path):

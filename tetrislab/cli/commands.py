@@ -113,12 +113,12 @@ def export(request: Request) -> Result:
 
 
 def across_seeds(data: dict[str, Any], saved: str | None) -> Result:
-    from tetrislab.runs.summary import TABLE_HEAD
+    from tetrislab.runs.summary import TABLE_HEAD, TABLE_KEY
 
     rows, lines = data.get("results", []), []
     if rows:
         lines += table_lines([TABLE_HEAD, *(row.pop("cells") for row in rows)])
-        lines += ["Mean (worst to best seed)."]
+        lines += [TABLE_KEY, *(pair["verdict"] for pair in data.get("comparisons", []))]
         lines += [f"{row['label']}: {note}" for row in rows for note in row["notes"]]
     if "trained" in data:
         lines += [f"Runs: {data['trained']} trained, {data['reused']} reused."]

@@ -50,6 +50,8 @@ def value_of(name: str, text: str) -> Any:
 
 def values_of(name: str, text: str, is_list: bool) -> list[Any]:
     """A sweep takes a list. Anywhere else a comma is a mistake, and is not guessed at."""
+    if KINDS[name] is Path and os.path.exists(text):  # its name may hold a comma
+        return [value_of(name, text)]
     if "," in text and (not is_list or re.search(r"\d,0\d", text)):
         raise InputError(
             f"{name}={text}: write decimals with a point and thousands without a comma; "
@@ -105,7 +107,7 @@ def parse(arguments: list[str], preset: Params | str) -> Request:
                 f"{name} has no effect on {request.command}: see {request.command} --help"
             )
         is_setting = name in SETTINGS or name == "param_set"
-        is_list = is_setting and request.command == "sweep"
+        is_list = (is_setting or name == "agent_file") and request.command == "sweep"
         if is_list or (request.command, name) == ("report", "param_set"):
             values = request.options.get(name, []) + values_of(name, text, is_list=True)
             request.options[name] = list(dict.fromkeys(values))

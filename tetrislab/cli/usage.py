@@ -24,7 +24,9 @@ COMMANDS = {
     "evaluate": Command("FILE", "how good a saved strategy is", (*PLAYING, "games")),
     "solve": Command("", "the exact optimum, saved as a strategy", ("param_set", *GAME, "output")),
     "plot": Command("FILE...", "plot runs, or compare the folders of sweeps", ("output",)),
-    "sweep": Command("", "many seeds, over a grid of settings such as alpha=0.05,0.2", MANY),
+    "sweep": Command(
+        "", "compare over many seeds, as with alpha=0.05,0.2 or agent_file=a.py,b.py", MANY
+    ),
     "report": Command("", "one HTML page for all tasks, or for param_set=1a,1b", MANY),
     "export": Command(
         "FILE", "a small copy of a run, for playing only", ("output", "agent_file", *OF_STRATEGY)

@@ -10,6 +10,7 @@ import numpy as np
 
 from params import Params
 from tetrislab.errors import InputError
+from tetrislab.runs.comparing import difference, margin_95, spread
 from tetrislab.storage import read_run
 
 POINTS = 500  # on a curve across seeds
@@ -24,12 +25,6 @@ def moving_average(returns: np.ndarray, window: int = 100) -> np.ndarray:
 
 def last_tenth(returns: np.ndarray) -> float:
     return float(returns[-max(1, len(returns) // 10) :].mean())
-
-
-def spread(values: list[float]) -> dict[str, float] | None:
-    if not values:
-        return None
-    return {"mean": float(np.mean(values)), "min": min(values), "max": max(values)}
 
 
 @dataclass
@@ -61,9 +56,10 @@ class Summary:
         """A row under TABLE_HEAD."""
 
         def text(values: list[float]) -> str:
-            return (
-                "{mean:.1f} ({min:.1f} to {max:.1f})".format(**s) if (s := spread(values)) else "-"
-            )
+            if len(values) < 2:
+                return f"{values[0]:.1f}" if values else "-"
+            worst, best = min(values), max(values)
+            return f"{np.mean(values):.1f} +/- {margin_95(values):.1f} ({worst:.1f} to {best:.1f})"
 
         optimum = "-" if self.optimum is None else f"{self.optimum:.2f}"
         greedy = text(self.greedy)
@@ -73,6 +69,34 @@ class Summary:
 
 
 TABLE_HEAD = ["setting", "seeds", "last tenth of training", "greedy policy", "optimum"]
+TABLE_KEY = "The mean across seeds +/- its 95% margin (the worst seed to the best)."
+
+
+def comparisons(summaries: list[Summary]) -> list[dict[str, Any]]:
+    """Each setting against the first on the same game: by greedy value, if both have that."""
+    found = []
+    for second in summaries:
+        first = next(each for each in summaries if each.params.game == second.params.game)
+        if first is second or min(len(first.finals), len(second.finals)) < 2:
+            continue
+        by_greedy = all(len(each.greedy) == len(each.finals) for each in (first, second))
+        values = [each.greedy if by_greedy else each.finals for each in (first, second)]
+        gap, (low, high) = difference(*values)
+        better = second.label if low > 0 else first.label if high < 0 else None
+        found.append(
+            {
+                "labels": [first.label, second.label],
+                "measure": "greedy_return" if by_greedy else "last_tenth",
+                "difference": gap,
+                "interval_95": [low, high],
+                "better": better,
+                "verdict": f"{second.label} minus {first.label}, "
+                f"{'greedy policy' if by_greedy else 'last tenth of training'}: "
+                f"{gap:+.1f} (95% interval {low:+.1f} to {high:+.1f}). "
+                + (f"{better} is better." if better else "These seeds show no clear difference."),
+            }
+        )
+    return found
 
 
 def summarize(label: str, paths: list[Path]) -> Summary:
@@ -96,13 +120,15 @@ def summarize(label: str, paths: list[Path]) -> Summary:
 
 def summaries_in(path: Path) -> list[Summary]:
     """One for each setting and version of the code among a folder's runs, or one for a file."""
-    groups: dict[tuple[int, Params], list[Path]] = defaultdict(list)
-    versions: dict[str, int] = {}
+    groups: dict[tuple[str, Params], dict[Any, Path]] = defaultdict(dict)  # each seed counts once
+    names: dict[str, str] = {}  # of each version of the code
     for file in sorted(path.glob("*.h5"), key=os.path.getmtime) if path.is_dir() else [path]:
         run = read_run(file, groups=())
         if episodes := len(run.reward_tots):
-            version = versions.setdefault(run.code, len(versions) + 1)
-            groups[version, replace(run.params, seed=None, episode_count=episodes)].append(file)
+            name = run.trained_by.get("file") or run.trained_by.get("class", "agent")
+            name += f"#{len(names) + 1}" if name in names.values() else ""
+            params = replace(run.params, seed=None, episode_count=episodes)
+            groups[names.setdefault(run.code, name), params][run.params.seed] = file
     if not groups:
         raise InputError(f"{path} holds no episodes to plot")
 
@@ -110,10 +136,10 @@ def summaries_in(path: Path) -> list[Summary]:
     summaries = []
     for task in tasks:
         keys = [key for key in groups if key[1].task == task]
-        settings = [asdict(params) | {"version": version} for version, params in keys]
-        varied = [name for name in settings[0] if len({each[name] for each in settings}) > 1]
+        settings = [asdict(params) | {"code": code} for code, params in keys]
+        varied = [name for name in settings[0] if len({each.get(name) for each in settings}) > 1]
         start = f"{path} {task}" if len(tasks) > 1 else str(path)
         for key, setting in zip(keys, settings, strict=True):
-            label = " ".join([start, *(f"{name}={setting[name]}" for name in varied)])
-            summaries.append(summarize(label, sorted(groups[key])))
+            label = " ".join([start, *(f"{name}={setting.get(name)}" for name in varied)])
+            summaries.append(summarize(label, sorted(groups[key].values())))
     return sorted(summaries, key=lambda summary: summary.label)

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import StrMethodFormatter
 
 from tetrislab.disk import write_atomically
+from tetrislab.runs.comparing import margin_95
 from tetrislab.runs.summary import Summary, moving_average
 from tetrislab.storage import Run
 
@@ -87,14 +88,15 @@ def returns_figure(runs: dict[str, Run]) -> Figure:
 
 
 def seeds_figure(summaries: list[Summary], title: str) -> Figure:
-    """Per setting, the mean across seeds, in a band from the worst seed to the best."""
+    """Per setting, the mean across seeds, in the band of its 95% interval."""
     figure, axes = new_plot(title)
     for i, summary in enumerate(summaries):
         x, curves = summary.episodes, summary.curves
-        label = f"{literal(summary.label)}: mean and range of {len(curves)} seeds"
+        mean, margin = curves.mean(0), margin_95(curves) if len(curves) > 1 else 0
+        seeds = f"mean of {len(curves)} seeds, 95% interval" if len(curves) > 1 else "one seed"
         style = ["-", "-.", ":"][i // 10 % 3]
-        axes.fill_between(x, curves.min(0), curves.max(0), color=f"C{i}", alpha=0.2, lw=0)
-        axes.plot(x, curves.mean(0), style, color=f"C{i}", label=label)
+        axes.fill_between(x, mean - margin, mean + margin, color=f"C{i}", alpha=0.2, lw=0)
+        axes.plot(x, mean, style, color=f"C{i}", label=f"{literal(summary.label)}: {seeds}")
     windows = ", ".join(f"{w:,}" for w in sorted({summary.window for summary in summaries}))
     axes.set_ylabel(f"return, moving average over {windows}")
     finish(axes, [summary.optimum for summary in summaries])

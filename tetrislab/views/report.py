@@ -6,7 +6,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from tetrislab.runs.summary import TABLE_HEAD, Summary
+from tetrislab.runs.summary import TABLE_HEAD, TABLE_KEY, Summary
 from tetrislab.storage import Run, read_run
 from tetrislab.views import plots
 
@@ -70,10 +70,9 @@ def page(summaries: dict[str, Summary], first_files: dict[str, Path], failures: 
     runs = {task: read_run(path, groups=()) for task, path in first_files.items()}
     parts = [
         "<h1>Playing Tetris using reinforcement learning</h1>",
-        "<p>Each figure is the mean across seeds, then the worst and the best seed. The greedy "
-        "policy's value is exact where the game and the agent allow. Otherwise it is the mean of "
-        "2,000 fresh games per seed, given with its 95% margin. The optimum is the best possible "
-        "expected return.</p>",
+        f"<p>{TABLE_KEY} The greedy policy's value is exact where the game and the agent allow. "
+        "Otherwise it is sampled from fresh games for each seed, and given with its 95% margin. "
+        "The optimum is the best possible expected return.</p>",
         results(list(summaries.values())),
         *(f"<p>Failed: {escape(failure)}</p>" for failure in failures),
     ]

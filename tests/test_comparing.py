@@ -1,0 +1,58 @@
+"""Intervals across seeds, against printed tables and against simulation."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tetrislab.runs.comparing import difference, spread, t_95
+from tetrislab.storage import read_run
+
+VARIANT = """
+import agentClass
+
+class TQAgent(agentClass.TQAgent):
+    def fn_reinforce(self, old_state, reward):
+        super().fn_reinforce(old_state, {})
+"""
+
+
+@pytest.mark.parametrize(
+    ("degrees", "printed"), [(1, 12.706), (2, 4.303), (3, 3.182), (30, 2.042), (9999, 1.960)]
+)
+def test_t_matches_the_tables(degrees, printed):
+    assert t_95(degrees) == pytest.approx(printed, abs=0.001)
+
+
+def test_intervals_of_few_seeds_hold_the_truth_19_times_in_20():
+    rng, held = np.random.default_rng(0), []
+    for _ in range(800):
+        first, second = rng.normal(30, 2, 4).tolist(), rng.normal(35, 6, 7).tolist()
+        low, high = spread(first)["interval_95"]
+        least, most = difference(first, second)[1]
+        held.append([low < 30 < high, least < 5 < most])
+    assert np.mean(held, axis=0) == pytest.approx([0.95, 0.95], abs=0.025)
+
+
+def test_one_seed_or_equal_seeds():
+    assert spread([3.0])["interval_95"] is None
+    assert difference([1, 1], [3, 3]) == (2, [2, 2])
+
+
+def test_agent_files_are_compared_in_one_sweep_and_again_by_plot(cli):
+    for name, reward in ("a", "reward"), ("same", "(reward)"), ("stuck", "-reward"):
+        Path(f"{name}.py").write_text(VARIANT.format(reward))
+    small = "param_set=1a", "max_tile_count=8", "episode_count=150", "seeds=4", "workers=1"
+    found = cli("sweep", "agent_file=a.py,same.py,stuck.py", *small, "output=all")
+    same, stuck = found["comparisons"]
+    assert (same["difference"], same["better"]) == (0, None) and "no clear" in same["verdict"]
+    a, _, b = (
+        [read_run(file).results["exact_return"] for file in row["files"]]
+        for row in found["results"]
+    )
+    assert stuck["difference"] == pytest.approx(np.mean(b) - np.mean(a))
+    assert stuck["better"] == "agent_file=a.py"
+    # a.py and same.py are the same code, so their seeds must not count twice.
+    plotted = cli("plot", "all")
+    assert [row["seeds"] for row in plotted["results"]] == [4, 4]
+    assert plotted["comparisons"][0]["interval_95"] == pytest.approx(stuck["interval_95"])
