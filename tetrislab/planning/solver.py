@@ -8,6 +8,7 @@ With k tiles left:
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from tetrislab.game.compiler import compiled
 from tetrislab.game.tiles import GameSettings
 from tetrislab.planning.graph import Graph, explore, tile_probabilities
 from tetrislab.planning.limits import TooLargeError
+from tetrislab.planning.optimal import OptimalAgent
 from tetrislab.storage import Run
 
 
@@ -71,3 +73,11 @@ def solve(params: Params) -> Run:
     results = {"optimal_return": float(values[-1, 0]), "boards": len(graph.boards)}
     layout = {"strategy/solution": {"kind": "arrays"}}
     return Run(replace(params, agent="optimal"), np.zeros(0), arrays, layout, results=results)
+
+
+def optimal_agent(params: Params, board: Any) -> OptimalAgent:
+    """A perfect player, to be asked about a board on which someone else plays."""
+    agent = OptimalAgent(1)
+    agent.fn_init(board)
+    agent.solution.load_arrays(solve(params).group("strategy/solution"))
+    return agent

@@ -8,8 +8,7 @@ from params import Params
 from tetrislab.game.tiles import make_tiles
 from tetrislab.planning.agreement import departure
 from tetrislab.planning.limits import TooLargeError
-from tetrislab.planning.optimal import OptimalAgent
-from tetrislab.planning.solver import solve
+from tetrislab.planning.solver import optimal_agent
 from tetrislab.saving.greedy import Player
 from tetrislab.views.drawing import Painter, pygame
 from tetrislab.views.scene import Scene
@@ -65,11 +64,8 @@ class Window:
         self.valuer = None if self.human or player.values() is None else player
         if self.human and not departure(self.params.game):
             with contextlib.suppress(TooLargeError):
-                solution = solve(self.params)
-                self.optimum = solution.results["optimal_return"]
-                judge = OptimalAgent(1)
-                judge.fn_init(gameboard)
-                judge.solution.load_arrays(solution.group("strategy/solution"))
+                judge = optimal_agent(self.params, gameboard)
+                self.optimum = judge.solution.values[-1, 0]
                 self.valuer = gameboard.judge = Player(judge, gameboard)
         if not self.valuer:  # the board can have the room that was kept for values
             self.painter = Painter(gameboard.N_row, gameboard.N_col, gameboard.tile_size)
