@@ -5,6 +5,7 @@ from typing import Any
 
 from params import *  # noqa: F403
 from tetrislab import cli
+from tetrislab.notebook import in_notebook
 
 # The command line overrides these three, as in: python tetris.py param_set=1c
 human_player = 0  # 1: play it yourself
@@ -44,4 +45,6 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    status = main()
+    if not in_notebook():
+        sys.exit(status)

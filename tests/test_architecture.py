@@ -7,7 +7,14 @@ ORDER = [
     *["tetrislab.errors", "tetrislab.sources", "tetrislab.disk", "tetrislab.game"],
     *["params", "tetrislab.settings", "tetrislab.storage", "gameboardClass", "tetrislab.saving"],
     *["tetrislab.agent", "tetrislab.learning", "tetrislab.compiling", "tetrislab.planning"],
-    *["agentClass", "tetrislab.agentfile", "tetrislab.runs", "tetrislab.views", "tetrislab.course"],
+    *[
+        "agentClass",
+        "tetrislab.agentfile",
+        "tetrislab.notebook",
+        "tetrislab.runs",
+        "tetrislab.views",
+        "tetrislab.course",
+    ],
     *[
         "tetrislab.solution",
         "tetrislab.instructor",

@@ -1,4 +1,4 @@
-"""Tetris for reinforcement learning: train, evaluate, solve, sweep, plot and load_agent."""
+"""Tetris for reinforcement learning: train, evaluate, record, solve, sweep, plot and load_agent."""
 
 import sys
 from importlib import import_module
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 FUNCTIONS = {
-    "single": ("train", "evaluate", "solve", "export", "load_agent"),
+    "single": ("train", "evaluate", "record", "solve", "export", "load_agent"),
     "many": ("sweep", "report", "plot"),
 }
 
@@ -25,7 +25,7 @@ def __dir__() -> list[str]:
 
 
 # Gymnasium finds the environments by importing this package. Our own commands need not wait for it.
-IS_COMMAND = Path(sys.argv[0]).stem in ("tetris", "tetrislab")
+IS_COMMAND = Path(sys.argv[0]).stem in ("tetris", "tetrislab") and "IPython" not in sys.modules
 if "gymnasium" in sys.modules or (not IS_COMMAND and find_spec("gymnasium")):
     import gymnasium
 

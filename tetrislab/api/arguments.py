@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from params import Params, preset_named
-from tetrislab.disk import existing
+from tetrislab.disk import existing, output_file
 from tetrislab.errors import InputError, unknown
+from tetrislab.notebook import follow_edits, in_notebook
 from tetrislab.settings import (
     FIELDS,
     FOR_PLAYING,
@@ -29,6 +30,8 @@ def code_of(settings: dict[str, Any]) -> type | Path | None:
         return settings.pop("agent")
     if not isinstance(settings.get("agent") or "", str):
         raise InputError("agent must be a class, or a name such as table: not an object")
+    if in_notebook():
+        follow_edits()
     if agent_file is None:
         return None
     path = Path(agent_file, "agentClass.py") if os.path.isdir(agent_file) else Path(agent_file)
@@ -69,6 +72,12 @@ def takes(cls: type, count: int) -> bool:
 def training_settings(param_set: str | Params, changes: dict[str, Any], code: Any) -> Params:
     preset = preset_named(param_set) if isinstance(param_set, str) else param_set
     return settings_for(preset, changes | {"agent": changes.get("agent") or kind_for(preset, code)})
+
+
+def new_file(path: Path, suffixes: tuple[str, ...]) -> Path:
+    if os.path.exists(output_file(path, suffixes)):
+        raise InputError(f"{path} already exists: choose another output")
+    return path
 
 
 def strategy_path(name: str | Path) -> Path:

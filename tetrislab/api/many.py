@@ -145,7 +145,7 @@ def sweep(
 
     path = new_name("plot", ".png", Path(output))
     tasks = ", ".join(dict.fromkeys(summary.params.task for summary in summaries.values()))
-    plots.save(plots.seeds_figure(list(summaries.values()), f"Sweep of task {tasks}"), path)
+    plots.publish(plots.seeds_figure(list(summaries.values()), f"Sweep of task {tasks}"), path)
     return data | {"comparisons": comparisons(list(summaries.values())), "plot": str(path)}
 
 
@@ -192,7 +192,7 @@ def plot(*runs: "Run | str | Path", output: str | Path | None = None) -> dict[st
         if len(paths) < len(runs):
             raise InputError("save a run first to compare it with a folder")
         summaries = [summary for source in paths for summary in summaries_in(source)]
-        plots.save(plots.seeds_figure(summaries, "Across seeds"), path)
+        plots.publish(plots.seeds_figure(summaries, "Across seeds"), path)
         results = [summary.figures() for summary in summaries]
         return {"plot": str(path), "results": results, "comparisons": comparisons(summaries)}
     named = {}
@@ -204,5 +204,5 @@ def plot(*runs: "Run | str | Path", output: str | Path | None = None) -> dict[st
         if not len(run.reward_tots):
             raise InputError(f"{name} holds no episodes to plot")
         named[name] = run
-    plots.save(plots.returns_figure(named), path)
+    plots.publish(plots.returns_figure(named), path)
     return {"plot": str(path)}

@@ -8,13 +8,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from params import Params, preset_named
-from tetrislab.api.arguments import code_of, playing_settings, strategy_path, training_settings
-from tetrislab.disk import RUNS, existing, new_name, output_file, write_atomically
+from tetrislab.api.arguments import (
+    code_of,
+    new_file,
+    playing_settings,
+    strategy_path,
+    training_settings,
+)
+from tetrislab.disk import IMAGES, RUNS, existing, new_name, output_file, write_atomically
 from tetrislab.errors import InputError
+from tetrislab.notebook import in_notebook, show
 from tetrislab.planning.limits import refuse_without_search
 from tetrislab.settings import GAME, changed, check_count, settings_for, unused
 
 if TYPE_CHECKING:
+    from tetrislab.runs.evaluation import Evaluation
     from tetrislab.storage import Run
 
 
@@ -60,6 +68,10 @@ def train(
         with guards.stop_requests() as stops:
             run = training.train(session, path, stops)
     run.stop_signal = stops[0] if stops else 0
+    if in_notebook() and len(run.reward_tots):
+        from tetrislab.views import plots
+
+        plots.publish(plots.returns_figure({params.task: run}), None)
     return run
 
 
@@ -84,15 +96,23 @@ def resumed(path: Path, param_set: Any, changes: dict[str, Any]) -> tuple["Run",
     return run, params
 
 
-def evaluate(run: "Run | str | Path", games: int | None = None, **settings: Any) -> dict[str, Any]:
+def evaluate(
+    run: "Run | str | Path",
+    games: int | None = None,
+    *,
+    output: str | Path | None = None,
+    **settings: Any,
+) -> dict[str, Any]:
     """How good a run or a saved strategy is: `mean_return` and, where possible, `exact_return`.
 
+    On a game that can be solved, it also finds the `mistakes`, and draws them to any `output`.
     Give `agent=` or `agent_file=` as in training, and `param_set=` for a file that an agent saved.
     """
     games, code = None if games is None else check_count("games", games), code_of(settings)
     source = strategy_path(run) if isinstance(run, str | Path) else run
     params = playing_settings(source, settings, code, default="1a")
     params = replace(params, seed=params.seed or 0)
+    path = new_file(Path(output), IMAGES) if output else None
 
     from tetrislab.runs import build, evaluation, loading
     from tetrislab.saving.greedy import Player
@@ -102,9 +122,52 @@ def evaluate(run: "Run | str | Path", games: int | None = None, **settings: Any)
         found = evaluation.Evaluation(Player(board.agent, board), params)
         games = games or found.as_good_as(10_000)
         result = found.sample(games, params.seed or 0, progress=True) | found.results
+        result |= {"task": params.task, "greedy": found.is_greedy, "notes": found.notes}
+        if found.log.moves:
+            add_mistakes(result, found, path)
     if "exact_return" in result and result["optimal_return"] > 0:
         result["share_of_optimum"] = result["exact_return"] / result["optimal_return"]
-    return result | {"task": params.task, "greedy": found.is_greedy, "notes": found.notes}
+    return result
+
+
+def add_mistakes(result: dict[str, Any], evaluation: "Evaluation", path: Path | None) -> None:
+    import numpy as np
+
+    from tetrislab.runs import mistakes
+
+    player = evaluation.player
+    found = mistakes.decisions_in(np.concatenate(evaluation.log.moves), player, evaluation.params)
+    result["given_away"] = float(found.per_game @ found.given_away)
+    result["mistakes"] = mistakes.worst(found, player)
+    if path or in_notebook():
+        from tetrislab.views import plots
+        from tetrislab.views.mistakes import mistakes_figure
+
+        beliefs = mistakes.beliefs(found, player)
+        plots.publish(mistakes_figure(result, beliefs, player.board.tiles), path)
+    result["plot"] = path and str(path)
+
+
+def record(run: "Run | str | Path", output: str | Path | None = None, **settings: Any) -> dict:
+    """One game of a run or a saved strategy, as a GIF. A notebook shows it, and needs no file."""
+    code = code_of(settings)
+    source = strategy_path(run) if isinstance(run, str | Path) else run
+    params = playing_settings(source, settings, code, default="1a")
+    output = output or (None if in_notebook() else new_name("game", ".gif"))
+    path = new_file(Path(output), (".gif",)) if output else None
+
+    from tetrislab.runs import build, loading
+    from tetrislab.views.recording import gif_of_game
+    from tetrislab.views.shown_board import ShownBoard
+
+    with build.torch_for_small_networks(params):
+        board = loading.load_player(source, params, code, ShownBoard)
+        gif = gif_of_game(board)
+    if path:
+        write_atomically(path, gif)
+    if in_notebook():
+        show(gif)
+    return {"score": board.score, "moves": board.moves} | ({"file": str(path)} if path else {})
 
 
 def solve(

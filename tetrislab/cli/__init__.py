@@ -3,6 +3,7 @@
 import atexit
 import contextlib
 import gc
+import io
 import json
 import os
 import sys
@@ -17,6 +18,7 @@ from tetrislab.cli.parsing import parse
 from tetrislab.cli.result import Result
 from tetrislab.cli.usage import COMMANDS, help_text
 from tetrislab.errors import InputError
+from tetrislab.notebook import in_notebook
 
 HANDLERS = commands.HANDLERS | teaching.HANDLERS
 MODES = ("human_player", "strategy_file", "resume")
@@ -35,6 +37,8 @@ def dispatch(arguments: list[str], in_file: dict[str, Any], game_loop: Callable)
             if not options.setdefault("strategy_file", strategy):
                 options["human_player"] = in_file["human_player"]
         human, strategy = options.pop("human_player", 0), options.pop("strategy_file", None)
+        if strategy and ("output" in options or in_notebook()):
+            return commands.record(request, strategy)
         if human or strategy:
             return commands.open_window(request, strategy, game_loop)
     return HANDLERS[request.command](request)
@@ -49,7 +53,8 @@ def main(arguments: list[str], in_file: dict[str, Any], game_loop: Callable) -> 
     gc.set_threshold(50_000)  # importing torch makes many objects and little garbage
     os.environ.setdefault("MPLBACKEND", "Agg")  # someone's plt.show() must not stop a run
     os.environ.setdefault("MPLCONFIGDIR", str(user_cache_path("tetrislab") / "matplotlib"))
-    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # names in any script
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a notebook's is not
+        sys.stdout.reconfigure(errors="replace")  # names in any script
     as_json = "--json" in arguments
     try:
         with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):

@@ -75,12 +75,18 @@ def train(request: Request) -> Result:
     return Result(data | run.results | {"notes": run.notes}, lines)
 
 
-def evaluate(request: Request) -> Result:
-    path = arguments.strategy_path(request.words[0])
-
+def playing_options(request: Request, path: Path) -> dict[str, Any]:
+    """Our own files know their task."""
     from tetrislab.storage import is_foreign
 
-    data = single.evaluate(path, **(request.with_preset() if is_foreign(path) else request.options))
+    return request.with_preset() if is_foreign(path) else request.options
+
+
+def evaluate(request: Request) -> Result:
+    path = arguments.strategy_path(request.words[0])
+    options = playing_options(request, path)
+    output = options.pop("output", None)
+    data = single.evaluate(path, output=output or new_name("mistakes", ".png"), **options)
     interval = " (95% interval {:.1f} to {:.1f})".format(*i) if (i := data["interval_95"]) else ""
     clears = ", ".join(f"{n:.2f} of {rows}" for rows, n in data["clears_per_game"].items())
     lines = [
@@ -90,6 +96,10 @@ def evaluate(request: Request) -> Result:
         f"Games lost: {data['share_lost']:.1%}. Clears per game, by number of rows: {clears}.",
         *value_lines(data, data["notes"]),
     ]
+    if "plot" in data:
+        lines.append(f"What it gets wrong is drawn in {data['plot']}")
+    elif output:
+        lines.append("Nothing is drawn: finding mistakes takes the game's exact solution.")
     return Result(data, lines)
 
 
@@ -141,6 +151,15 @@ def report(request: Request) -> Result:
 def plot(request: Request) -> Result:
     data = many.plot(*request.words, **request.options)
     return across_seeds(data, data["plot"])
+
+
+def record(request: Request, strategy: Path) -> Result:
+    for name in request.options.keys() - {*PLAYING, "output"}:
+        raise InputError(f"{name} is for training, and has no effect on a recording")
+    path = arguments.strategy_path(strategy)
+    data = single.record(path, **playing_options(request, path))
+    saved = f" Saved {data['file']}" if "file" in data else ""
+    return Result(data, [f"Score {data['score']:,.10g} in {data['moves']} moves.{saved}"])
 
 
 def open_window(request: Request, strategy: Path | None, game_loop: Callable) -> Result:

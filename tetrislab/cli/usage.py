@@ -21,7 +21,11 @@ COMMANDS = {
         "train, save and plot (the default); or play, watch or resume, as the options say",
         (*TRAINING, "human_player", "strategy_file", "resume"),
     ),
-    "evaluate": Command("FILE", "how good a saved strategy is", (*PLAYING, "games")),
+    "evaluate": Command(
+        "FILE",
+        "how good a saved strategy is, and what it gets wrong",
+        (*PLAYING, "games", "output"),
+    ),
     "solve": Command("", "the exact optimum, saved as a strategy", ("param_set", *GAME, "output")),
     "plot": Command("FILE...", "plot runs, or compare the folders of sweeps", ("output",)),
     "sweep": Command(
@@ -39,7 +43,9 @@ OPTIONS = {
     "strategy_file": Option(Path, "watch a saved strategy" + "; 2b is shipped" * SOLUTION.exists()),
     "compiled": Option(int, "0: train a table in plain Python, which is slower", (0, 1)),
     "agent_file": Option(Path, "use the agents in someone else's agentClass.py"),
-    "output": Option(Path, "where to write (default: a new name)"),
+    "output": Option(
+        Path, "where to write (default: a new name); with strategy_file, a GIF of one game"
+    ),
     "resume": Option(Path, "go on with a saved run; a larger episode_count extends it"),
     "games": Option(
         int, "games to evaluate on (default: 10,000, or 2,000 without luck)", LIMITS["games"]

@@ -8,7 +8,7 @@ from tqdm import tqdm
 
 from params import Params
 from tetrislab.game.batch import deal_all, place_all
-from tetrislab.game.rules import LOST, Game, drop_on_cells, make_game, shape_array
+from tetrislab.game.rules import LOST, Game, drop_on_cells, make_game, shape_array, to_columns
 from tetrislab.planning.agreement import departure
 from tetrislab.planning.graph import Graph, explore
 from tetrislab.planning.policy import Policy, exact_return
@@ -19,6 +19,27 @@ from tetrislab.saving.greedy import Player
 
 GAMES_AT_ONCE = 2000
 MOVES_CHECKED = 300
+MOVES_LOGGED = 100_000
+
+
+class Log:
+    """What happened in sampled games: each result of a drop and, if wanted, the first moves."""
+
+    def __init__(self, keeps_moves: bool) -> None:
+        self.outcomes = Counter[int]()
+        self.games = 0  # played before the present batch
+        self.keeps_moves = keeps_moves
+        self.moves: list[np.ndarray] = []  # in the form that runs/mistakes.py takes
+
+    def add(self, game: Any, turn: int, reward: Any, tile: Any, action: Any, board: Any) -> None:
+        """One move, or one in each of many games."""
+        if self.keeps_moves:
+            numbers = np.broadcast_arrays(self.games + game, turn, reward, tile, action)
+            self.moves.append(np.column_stack([*numbers, np.atleast_2d(board)]).astype(np.int64))
+
+    def end_batch(self, games: int) -> None:
+        self.games += games
+        self.keeps_moves &= sum(map(len, self.moves)) < MOVES_LOGGED
 
 
 class Evaluation:
@@ -91,7 +112,8 @@ class Evaluation:
 
     def sample(self, games: int, seed: int, progress: bool = False) -> dict[str, Any]:
         """Statistics of games whose tiles come from a stream that training never uses."""
-        board, outcomes, parts = self.player.board, Counter[int](), []
+        board, parts = self.player.board, []
+        self.log = log = Log(keeps_moves="optimal_return" in self.results)
         board.tile_rng = rng = np.random.default_rng([seed, 0xE7A1])
         game, step = make_game(self.params), GAMES_AT_ONCE if self.policy else 100
         values = self.values if self.knows_luck else None
@@ -99,9 +121,10 @@ class Evaluation:
             for start in range(0, games, step):
                 count = min(step, games - start)
                 if self.policy:
-                    parts.append(play_in_step(game, self.policy, values, count, rng, outcomes))
+                    parts.append(play_in_step(game, self.policy, values, count, rng, log))
                 else:
-                    parts.append(play_by_methods(self.player, self.knows_luck, count, outcomes))
+                    parts.append(play_by_methods(self.player, self.knows_luck, count, log))
+                log.end_batch(count)
                 bar.update(count)
         returns, luck = np.concatenate(parts, axis=1)
         corrected = without_luck(returns, luck)
@@ -112,8 +135,8 @@ class Evaluation:
             "luck_removed": bool((corrected != returns).any()),
             "raw_mean_return": float(returns.mean()),
             "raw_interval_95": interval_95(returns),
-            "share_lost": outcomes[LOST] / games,
-            "clears_per_game": {n: outcomes[n] / games for n in range(1, board.tile_size + 1)},
+            "share_lost": log.outcomes[LOST] / games,
+            "clears_per_game": {n: log.outcomes[n] / games for n in range(1, board.tile_size + 1)},
         }
 
 
@@ -130,9 +153,9 @@ def play_in_step(
     values: Values | None,
     games: int,
     rng: np.random.Generator,
-    outcomes: Counter,
+    log: Log,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The returns and the luck of games played side by side. `outcomes` counts drops by result."""
+    """The returns and the luck of games played side by side."""
     returns, luck = np.zeros(games), np.zeros(games)
     playing = np.arange(games)
     boards = np.zeros((games, game.N_col), np.int64)
@@ -142,9 +165,11 @@ def play_in_step(
             luck[playing] += luck_of_deals(game, values, boards, tiles, turn)
         best = policy(boards, tiles, game.max_tile_count - turn)
         actions = np.where(best, rng.random(best.shape), -1).argmax(axis=1)  # ties at random
+        before = boards.copy()
         cleared, rewards = place_all(game, boards, tiles, actions)
+        log.add(playing, turn, rewards, tiles, actions, before)
         returns[playing] += rewards
-        outcomes.update(cleared.tolist())
+        log.outcomes.update(cleared.tolist())
         playing, boards = playing[cleared != LOST], boards[cleared != LOST]
         if not len(playing):
             break
@@ -152,7 +177,7 @@ def play_in_step(
 
 
 def play_by_methods(
-    player: Player, knows_luck: bool, games: int, outcomes: Counter
+    player: Player, knows_luck: bool, games: int, log: Log
 ) -> tuple[np.ndarray, np.ndarray]:
     """The same on the real board, through `fn_select_action`."""
     board, game = player.board, make_game(player.board)
@@ -162,10 +187,11 @@ def play_by_methods(
         while not board.gameover:
             if knows_luck:
                 luck[number] += luck_of_deal(game, player)
-            board.agent.fn_select_action()
+            turn, tile, before = board.tile_count - 1, board.cur_tile_type, to_columns(board.board)
+            action = player.choose()
             # Tried on a copy, since an edited reward need not tell what happened.
             shape = shape_array(board.tiles[board.cur_tile_type][board.tile_orientation])
-            outcomes[drop_on_cells(board.board.copy(), shape, int(board.tile_x))[1]] += 1
-            board.fn_drop()
+            log.outcomes[drop_on_cells(board.board.copy(), shape, int(board.tile_x))[1]] += 1
+            log.add(number, turn, board.fn_drop(), tile, action, before)
         returns[number] = board.score
     return returns, luck

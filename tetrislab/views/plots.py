@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import StrMethodFormatter
 
 from tetrislab.disk import write_atomically
+from tetrislab.notebook import in_notebook, show
 from tetrislab.runs.comparing import margin_95
 from tetrislab.runs.summary import Summary, moving_average
 from tetrislab.storage import Run
@@ -128,6 +129,14 @@ def image(figure: Figure, kind: str = "png") -> bytes:
 
 def save(figure: Figure, path: Path) -> None:
     write_atomically(path, image(figure, path.suffix[1:].lower()))
+
+
+def publish(figure: Figure, path: Path | None) -> None:
+    """Save it if there is a path, and show it if this is a notebook."""
+    if path:
+        save(figure, path)
+    if in_notebook():
+        show(image(figure))
 
 
 def path_beside(run_file: Path, may_replace: bool) -> Path:
