@@ -17,7 +17,7 @@ from tetrislab.compiling.asking import CompiledAsker
 from tetrislab.compiling.like_numpy import sum_in_eights
 from tetrislab.runs.training import Training
 
-HEAD = "import numpy as np\nimport agentClass\nclass TQAgent(agentClass.TQAgent):\n"
+HEAD = "import copy, numpy as np\nimport agentClass\nclass TQAgent(agentClass.TQAgent):\n"
 
 
 def trained(code=None, compiled=True, task="1c", **changes):
@@ -96,6 +96,7 @@ def test_the_python_that_learners_write(capsys):
         for o, shape in enumerate(self.gameboard.tiles[old_state[-1]]):
             width += o * len(shape)
         future = 0 if self.gameboard.gameover else self.q_table[self.state].mean()
+        width += self.before @ copy.deepcopy(self.last) + np.dot(self.last, self.last)
         bonus = TQAgent.BONUS * (width + self.before.sum())
         bonus += np.sum(future * self.row) / 1e6
         self.q_table[old_state, self.action] += self.rate * (reward + bonus)
@@ -111,7 +112,7 @@ def test_the_python_that_learners_write(capsys):
     ("line", "why"),
     [
         ("reward += np.random.rand()", "global generator"),
-        ("self.seen = {1: 2}", "a dict"),
+        ("self.seen = {1: 2}", "whose dict"),
         ("global total; total = 1", "outside the agent"),
         ("reward = eval('reward')", "cannot be compiled"),
     ],
@@ -143,6 +144,14 @@ def test_a_difference_that_comes_late_undoes_the_compiled_part(capsys):
     code = reinforcing("reward += 2 ** (self.episode // 5) > 0")  # 64 bits overflow at episode 315
     assert_same_both_ways(code, compiles=False, episode_count=2500)
     assert "than Python" in capsys.readouterr().err
+
+
+@integration
+def test_a_view_that_forgets_its_owner_is_not_kept():
+    code = reinforcing("reward += self.x[0]; self.x = old_state.reshape(1, 5).T[:, 0]")
+    start = "    def fn_init(self, b):\n        super().fn_init(b); self.x = np.zeros(5, int)\n"
+    code.write_text(code.read_text() + start)
+    assert_same_both_ways(code, compiles=False, episode_count=300)
 
 
 @integration

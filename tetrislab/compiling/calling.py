@@ -13,7 +13,7 @@ from typing import Any
 import numba
 import numpy as np
 
-from tetrislab.compiling import listings, twins
+from tetrislab.compiling import twins
 from tetrislab.compiling.program import Program
 from tetrislab.compiling.rewriting import NotCompilable
 from tetrislab.disk import write_atomically
@@ -78,8 +78,6 @@ class Entry:
         for (number, name), old, new in zip(program.layout.slots, values, results, strict=False):
             owner = program.objects[number]
             if new is not None and not isinstance(owner, tuple):
-                is_view = isinstance(new, np.ndarray) and new.base is None and not new.flags.owndata
-                new = view_in(values, new) if is_view else new
                 setattr(owner, name, type(old)(new) if isinstance(old, np.generic) else new)
 
 
@@ -92,14 +90,3 @@ def blame(error: Exception, files: list[str]) -> NotCompilable:
             if Path(file).resolve() == Path(named).resolve():
                 return NotCompilable.at(file, int(line), why)
     return NotCompilable(f"Numba says: {str(error).strip().splitlines()[0]}")
-
-
-def view_in(values: tuple, view: np.ndarray) -> np.ndarray:
-    """Compiled code gives back a part of a borrowed array without a link that keeps it alive."""
-    for value in values:
-        for array in value.arrays if isinstance(value, listings.Table) else [value]:
-            is_plain = isinstance(array, np.ndarray) and array.flags.c_contiguous
-            if is_plain and np.may_share_memory(array, view):
-                offset = view.ctypes.data - array.ctypes.data
-                return np.ndarray(view.shape, view.dtype, array, offset, view.strides)
-    return view.copy()

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.extending import overload_method, register_jitable
+from numba.extending import overload, overload_method, register_jitable
 
 from tetrislab.compiling.listings import Listing
 
@@ -53,3 +53,23 @@ def array_mean(values: Any) -> Any:
     if is_row_of_floats(values):
         return lambda values: sum_in_eights(values) / len(values)
     return lambda values: values.mean()
+
+
+@register_jitable
+def dot(left: np.ndarray, right: np.ndarray) -> Any:
+    """Of two rows. Numba's own takes no whole numbers, and needs SciPy."""
+    if left.ndim != 1 or left.shape != right.shape:
+        raise ValueError("not two rows of one length")
+    return (left * right).sum()
+
+
+def copied(value: Any) -> Any:
+    """Stands for `copy.copy` and `copy.deepcopy`."""
+
+
+@overload(copied, strict=False)
+def compiled_copy(value: Any) -> Any:
+    if isinstance(value, types.Array):
+        return lambda value: value.copy()
+    is_fixed = isinstance(value, types.Number | types.BaseTuple) and "array" not in str(value)
+    return (lambda value: value) if is_fixed else None

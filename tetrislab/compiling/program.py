@@ -1,5 +1,6 @@
 """Finds all the code and all the attributes that a method can reach, and compiles them."""
 
+import copy
 import hashlib
 import inspect
 import random
@@ -11,13 +12,20 @@ import numba
 import numpy as np
 from numba.extending import register_jitable
 
-from tetrislab.compiling import listings
+from tetrislab.compiling import like_numpy, listings
 from tetrislab.compiling.rewriting import MISSING, NotCompilable, Rewriter
 from tetrislab.compiling.twins import Layout, Member
 from tetrislab.game.compiler import CHECKED, INNER, LIBRARY, compiled_read_only, read_only
 from tetrislab.game.rules import shape_array
 from tetrislab.sources import is_library, is_simple
 
+STAND_INS: dict[Callable, Callable] = {
+    shape_array: listings.iterable,  # which changes nothing: the shapes are arrays already
+    read_only: compiled_read_only,
+    np.dot: like_numpy.dot,
+    copy.copy: like_numpy.copied,
+    copy.deepcopy: like_numpy.copied,
+}
 OPERATORS = {"__getitem__", "__setitem__", "__len__"}
 
 
@@ -109,7 +117,9 @@ class Program:
             elif is_code or is_object(value) or for_numba(owner, name) is not MISSING:
                 continue
             else:
-                why = f"uses {name}, and a {type(value).__name__} like it cannot be compiled"
+                parts = value if isinstance(value, tuple) else [value]
+                culprit = next((part for part in parts if not is_simple(part)), value)
+                why = f"uses {name}, whose {type(culprit).__name__} cannot be compiled"
             raise NotCompilable.at(method.__code__.co_filename, line, why)
         return function
 
@@ -130,10 +140,8 @@ class Program:
         """What compiled code uses for a global. Numba freezes it, so it goes into the key."""
         if not getattr(value, "__qualname__", "").endswith(LIBRARY):  # those have their own key
             value = getattr(value, "py_func", value)
-        if value is shape_array:  # the shapes are arrays already
-            value = listings.iterable
-        elif value is read_only:
-            value = compiled_read_only
+        if callable(value) and value in STAND_INS:
+            value = STAND_INS[value]
         elif isinstance(value, FunctionType) and not is_library(value):
             function = self.rewrite(value)
             self.facts.append(f"function {list(self.rewriters).index(value)}")

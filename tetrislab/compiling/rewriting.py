@@ -14,12 +14,12 @@ from typing import Any
 import numpy as np
 
 from tetrislab.compiling import twins
-from tetrislab.compiling.like_numpy import RENAMED
+from tetrislab.compiling.like_numpy import RENAMED, dot
 from tetrislab.compiling.listings import iterable
 from tetrislab.sources import codes_in
 
 MISSING = object()
-HELPERS = iterable, twins.replace, twins.displaced, twins.keep_for_this_turn, twins.printable
+HELPERS = iterable, dot, twins.replace, twins.displaced, twins.keep_for_this_turn, twins.printable
 
 
 class NotCompilable(Exception):
@@ -195,6 +195,11 @@ class Rewriter(ast.NodeTransformer):
     def visit_Assert(self, node: ast.Assert) -> Any:
         node.msg = None
         return self.generic_visit(node)
+
+    def visit_BinOp(self, node: ast.BinOp) -> Any:
+        self.generic_visit(node)
+        is_dot = isinstance(node.op, ast.MatMult)
+        return ast.copy_location(call("_dot", node.left, node.right), node) if is_dot else node
 
     def visit_Global(self, node: Any) -> Any:
         raise self.refuse(node, "changes a variable outside the agent")

@@ -132,6 +132,10 @@ def replace(typer: Any, twin: Any, name: Any, value: Any) -> Any:
         old, new = builder.load(address), context.cast(builder, arguments[2], value, kind)
         if isinstance(kind, types.Array):
             new = with_owner(context, builder, kind, new, borrowed=False)
+            owner = builder.extract_value(new, part_of(context, kind, "meminfo"))
+            with builder.if_then(cgutils.is_null(builder, owner), likely=False):
+                # A transpose, for one, forgets its owner. Nothing could keep it alive.
+                context.call_conv.return_user_exc(builder, ValueError, ("a view was kept",))
         context.nrt.incref(builder, kind, new)
         builder.store(new, address)
         if isinstance(kind, types.Array):
