@@ -1,4 +1,4 @@
-"""Runs as HDF5 files, written atomically. docs/files.md gives the layout."""
+"""Runs as HDF5 files, written atomically."""
 
 import dataclasses
 import io
