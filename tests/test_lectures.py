@@ -49,7 +49,7 @@ def test_value_and_policy_iteration_agree_on_random_worlds(seed):
     rng = np.random.default_rng(seed)
     counts = Counter((s, a, 0, model.END) for s in range(6) for a in range(3))
     counts.update(map(tuple, rng.integers([0, 0, -9, 0], [6, 3, 9, 6], (80, 4)).tolist()))
-    world = model.Model(counts)
+    world = model.Model(np.array([*counts]), np.array([*counts.values()]))
     np.testing.assert_allclose(
         model.value_iteration(world), model.policy_iteration(world), atol=1e-3
     )
@@ -57,7 +57,7 @@ def test_value_and_policy_iteration_agree_on_random_worlds(seed):
 
 def test_planning_on_a_learned_model_solves_a_tiny_tetris():
     params = Params(N_row=2, N_col=3, tile_size=1, epsilon=0.3, seed=0)
-    assert tetris_model.learning_curve(tetris_model.ModelAgent, params, [3000]) == pytest.approx(
+    assert tetris_model.learning_curve(True, params, [3000], compiled=False) == pytest.approx(
         [50 // 3]
     )
 

@@ -42,14 +42,19 @@ class QTable:
         state, action = key
         if not 0 <= action < self.game.n_actions[state[-1]]:
             raise IndexError(f"tile {state[-1]} has no action {action}")
-        number = self.index.add(state)
-        if number == len(self.rows):
-            self.rows = doubled(self.rows)
+        number = self.number_for(state)
         if self.rows[number] == 0:
             if q == self.values[0, action]:
                 return
             self.give_own_row(number)
         self.values[self.rows[number], action] = q
+
+    def number_for(self, state: np.ndarray) -> int:
+        """A new state gets the next one."""
+        number = self.index.add(state)
+        if number == len(self.rows):
+            self.rows = doubled(self.rows)
+        return number
 
     def give_own_row(self, number: int) -> None:
         if self.n_rows == len(self.values):

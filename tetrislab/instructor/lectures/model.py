@@ -5,27 +5,22 @@ Leaving from D pays +10, and from A -10.
 """
 
 from collections import Counter
-from collections.abc import Hashable
 
 import numpy as np
 
 from tetrislab.instructor.lectures import Lesson
 
-END = "end"
+END = -1  # in place of a next state. It is worth 0.
 
 
 class Model:
     """The estimate as arrays, with one entry per outcome that was seen."""
 
-    def __init__(self, counts: Counter) -> None:
-        """`counts` has keys (state, action, reward, next state). Actions are numbers."""
-        states, actions, rewards, next_states = zip(*counts, strict=True)
-        self.number: dict[Hashable, int] = {s: n for n, s in enumerate(dict.fromkeys(states))}
-        self.shape = len(self.number), max(actions) + 1
-        self.pair = np.ravel_multi_index(([self.number[s] for s in states], actions), self.shape)
-        self.reward = np.array(rewards)
-        self.next = np.array([self.number.get(s, -1) for s in next_states])  # -1 is worth 0
-        seen = np.array([*counts.values()])
+    def __init__(self, outcomes: np.ndarray, seen: np.ndarray) -> None:
+        """Each outcome, a row of state, action, reward and next state, was `seen` so often."""
+        states, actions, self.reward, self.next = outcomes.T
+        self.shape = max(states.max(), self.next.max()) + 1, actions.max() + 1
+        self.pair = np.ravel_multi_index((states, actions), self.shape)
         self.tries = np.bincount(self.pair, seen, np.prod(self.shape))
         self.probability = seen / self.tries[self.pair]
         self.untried: float | np.ndarray = -np.inf  # Q of a pair that was never tried
@@ -58,6 +53,7 @@ def policy_iteration(model: Model, sweeps: int = 1000) -> np.ndarray:
         policy = q.argmax(axis=1)
 
 
+STATES = "ABCDE"
 ACTIONS = ["right", "up", "exit"]
 EPISODES = [
     [("B", "right", -1), ("C", "right", -1), ("D", "exit", 10)],
@@ -70,16 +66,17 @@ EPISODES = [
 def run(seed: int) -> Lesson:
     counts: Counter = Counter()
     for episode in EPISODES:
-        following = [state for state, _, _ in episode[1:]] + [END]
-        for (state, action, reward), next_state in zip(episode, following, strict=True):
-            counts[state, ACTIONS.index(action), reward, next_state] += 1
-    model = Model(counts)
+        states = [STATES.index(state) for state, _, _ in episode] + [END]
+        for i, (_, action, reward) in enumerate(episode):
+            counts[states[i], ACTIONS.index(action), reward, states[i + 1]] += 1
+    model = Model(np.array([*counts]), np.array([*counts.values()]))
+    names = [*STATES, "end"]
     chances = {
-        f"p({reward}, {next_state} | {state}, {ACTIONS[action]})": float(p)
+        f"p({reward}, {names[next_state]} | {names[state]}, {ACTIONS[action]})": float(p)
         for (state, action, reward, next_state), p in zip(counts, model.probability, strict=True)
     }
     by_value, by_policy = (
-        dict(zip(map(str, model.number), plan(model).tolist(), strict=True))
+        dict(zip(STATES, plan(model).tolist(), strict=True))
         for plan in (value_iteration, policy_iteration)
     )
     lines = [

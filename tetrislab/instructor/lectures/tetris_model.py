@@ -3,7 +3,6 @@
 Both see only (board, tile), the action, the reward and the next state.
 """
 
-from collections import Counter
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +10,9 @@ import numpy as np
 
 from agentClass import TQAgent
 from params import PARAM_TASK1c, Params
+from tetrislab.compiling.loop import CompiledLoop
+from tetrislab.compiling.rewriting import NotCompilable
+from tetrislab.game.index import Index
 from tetrislab.instructor.lectures import Lesson
 from tetrislab.instructor.lectures.model import END, Model, value_iteration
 from tetrislab.planning.graph import explore
@@ -20,58 +22,83 @@ from tetrislab.runs.build import make_board
 from tetrislab.views import plots
 
 MOVES = [10_000, 30_000, 100_000, 300_000, 1_000_000]
+GROWTH = 1.1  # of the number of moves, from one plan to the next
 
 
-class ModelAgent(TQAgent):
-    """Chooses as TQAgent does, but its Q-table comes from planning on what it has counted."""
+class Learner(TQAgent):
+    """If it `plans`, it only records its moves, and `plan` makes its Q-table from them."""
+
+    plans = False
 
     def fn_init(self, gameboard: Any) -> None:
         super().fn_init(gameboard)
-        self.counts: Counter = Counter()
-        self.next_plan = 500
+        self.record = np.zeros((self.episode_count + gameboard.max_tile_count, 4), np.int32)
+        self.moves = 0
 
     def fn_reinforce(self, old_state: np.ndarray, reward: float) -> None:
-        next_state = END if self.gameboard.gameover else tuple(self.state.tolist())
-        self.counts[tuple(old_state.tolist()), self.action, reward, next_state] += 1
-        if self.gameboard.moves >= self.next_plan:
-            self.next_plan = int(1.05 * self.next_plan)
-            self.plan()
+        if not self.plans:
+            super().fn_reinforce(old_state, reward)
+            return
+        row, table = self.record[self.moves], self.q_table
+        row[0], row[1], row[2] = table.number_for(old_state), self.action, reward
+        row[3] = END if self.gameboard.gameover else table.number_for(self.state)
+        self.moves += 1
 
     def plan(self) -> None:
-        model = Model(self.counts)
-        states = np.array([*model.number])
+        outcomes = Index(width=4, n_row=32)  # it holds 32 bits without a sign
+        numbers = outcomes.numbers(self.record[: self.moves].view(np.uint32), add=True)
+        model = Model(outcomes.keys[: len(outcomes)].view(np.int32), np.bincount(numbers))
+        states = self.q_table.index.keys[: len(self.q_table)]
         valid = self.game.valid[states[:, -1], : model.shape[1]]
         model.untried = np.where(valid, 0, -np.inf).ravel()  # as Q starts at 0 in Q-learning
         q = model.q(value_iteration(model, sweeps=self.game.max_tile_count - 1))
         values = np.zeros((1 + len(states), self.game.max_actions))
         values[1:, : q.shape[1]] = np.where(valid, q, 0)
-        self.q_table.load_arrays(
-            {"states": states, "rows": np.arange(1, len(values)), "values": values}
-        )
+        rows = np.arange(1, len(values))
+        self.q_table.load_arrays({"states": states, "rows": rows, "values": values})
 
-
-def learning_curve(agent_class: type[TQAgent], params: Params, marks: list[int]) -> list[float]:
-    """The exact value of the greedy policy after each number of moves."""
-    agent = agent_class(params.alpha, params.epsilon, marks[-1], seed=params.seed)
-    board = make_board(params, agent)
-
-    def greedy_policy(boards: np.ndarray, tiles: np.ndarray, _: int) -> np.ndarray:
-        q = agent.q_table.lookup(np.column_stack((boards, tiles)))
-        q[~agent.game.valid[tiles]] = -np.inf
+    def greedy_policy(self, boards: np.ndarray, tiles: np.ndarray, _: int) -> np.ndarray:
+        q = self.q_table.lookup(np.column_stack((boards, tiles)))
+        q[~self.game.valid[tiles]] = -np.inf
         return q == q.max(axis=1, keepdims=True)
 
-    values = []
-    for moves in marks:
-        while board.moves < moves:
-            agent.fn_turn()
-        values.append(exact_return(explore(params.game), greedy_policy, counts_tiles=False))
+
+def learning_curve(plans: bool, params: Params, marks: list[int], compiled: bool) -> list[float]:
+    """The exact value of the greedy policy after the game in which each mark is reached."""
+    agent = Learner(params.alpha, params.epsilon, marks[-1], seed=params.seed)
+    agent.plans = plans
+    board = make_board(params, agent)
+    board.play_game()
+    loop = CompiledLoop(board, np.zeros(marks[-1])) if compiled else None
+    values, next_plan = [], 500.0
+    for mark in marks:
+        while board.moves < mark:
+            if loop:
+                moves_left = int(min(mark, next_plan)) - board.moves
+                loop.play_until(board.games + max(1, moves_left // params.max_tile_count))
+            else:
+                board.play_game()
+            if board.moves >= int(next_plan):
+                next_plan *= GROWTH
+                if plans:
+                    agent.plan()
+        values.append(exact_return(explore(params.game), agent.greedy_policy, counts_tiles=False))
     return values
 
 
 def run(seed: int, marks: list[int] = MOVES) -> Lesson:
     params = replace(PARAM_TASK1c, epsilon=0.05, seed=seed)  # both learn faster than with 0.001
-    agents = {"Q-learning": TQAgent, "learned model": ModelAgent}
-    curves = {name: learning_curve(agent, params, marks) for name, agent in agents.items()}
+
+    def both(compiled: bool) -> dict[str, list[float]]:
+        names = {"Q-learning": False, "learned model": True}
+        return {
+            name: learning_curve(plans, params, marks, compiled) for name, plans in names.items()
+        }
+
+    try:
+        curves = both(compiled=marks[-1] > 50_000)
+    except NotCompilable:  # after an edit to agentClass.py
+        curves = both(compiled=False)
     figure, axes = plots.new_plot("Task 1c: exact value of the greedy policy")
     for name, values in curves.items():
         axes.plot(marks, values, ".-", label=name)
