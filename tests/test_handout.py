@@ -8,6 +8,7 @@ import subprocess
 import sys
 import zipfile
 from dataclasses import replace
+from importlib.metadata import distributions
 from pathlib import Path
 
 import pytest
@@ -20,7 +21,7 @@ import tetrislab
 from tetrislab.course.handin import UNANSWERED, gather
 from tetrislab.instructor import assignment
 from tetrislab.instructor.autograder import CLASS_SEED
-from tetrislab.instructor.handout import student_files
+from tetrislab.instructor.handout import autograder_files, student_files
 
 PLAIN = (ROOT / "benchmarks/plain.py").read_text()
 VARIANT = """
@@ -55,9 +56,15 @@ def test_the_handout_holds_no_solution(cli):
     assert "`epsilon_scale=50000` keeps exploration above 0.8" in files["README.md"]
 
 
-@pytest.mark.xfail(reason="the docstring of storage.py cites docs/files.md", strict=False)
 def test_the_handout_cites_no_docs_since_it_has_none():
     assert not [name for name, text in student_files().items() if "docs/" in text]
+
+
+def test_the_autograder_can_be_made_on_a_computer_without_torch(monkeypatch):
+    others = [package for package in distributions() if package.name != "torch"]
+    assert "pytorch-cpu<=2." in autograder_files("")["conda-packages.txt"]
+    monkeypatch.setattr("tetrislab.instructor.handout.distributions", lambda: others)
+    assert autograder_files("")["conda-packages.txt"].endswith("pytorch-cpu\n")
 
 
 def test_the_autograder_replaces_only_its_own_zip_file(cli):

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from importlib.metadata import distributions, version
+from importlib.metadata import distributions
 from pathlib import Path
 
 from tetrislab.course.archives import check_replaceable, write_zip
@@ -38,19 +38,19 @@ def student_files() -> dict[str, str]:
 def autograder_files(requirements: str) -> dict[str, str]:
     """What Gradescope needs beside the handout. It gets the versions that are installed here."""
     installed = {package.name.lower(): package.version for package in distributions()}
-    needed = re.findall(r"(?m)^[\w-]+", requirements.lower())
+    needed = sorted(set(re.findall(r"(?m)^\w[\w-]*", requirements.lower())))
     pins = [
         f"{name}=={installed[name]}\n" for name in needed if name in installed and name != "torch"
     ]
     python = "{}.{}".format(*sys.version_info)
-    torch = version("torch").partition("+")[0]
+    torch = f"<={installed['torch'].partition('+')[0]}" if "torch" in installed else ""
     modules = ["tetrislab/instructor/__init__.py", "tetrislab/instructor/autograder.py"]
     # The self-test needs these, and setup.sh deletes them after it.
     modules += [f"tetrislab/learning/{file.name}" for file in ROOT.glob("tetrislab/learning/*.py")]
     return {name: source(name) for name in modules} | {
         "setup.sh": source("tetrislab/instructor/templates/setup.sh"),
         "run_autograder": source("tetrislab/instructor/templates/run_autograder.sh"),
-        "conda-packages.txt": f"python={python}\npip\npytorch-cpu<={torch}\n",
+        "conda-packages.txt": f"python={python}\npip\npytorch-cpu{torch}\n",
         "pip-packages.txt": "".join(pins),
         "self-test/agentClass.py": source("agentClass.py"),
     }
