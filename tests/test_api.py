@@ -1,9 +1,11 @@
 """The Python functions, as design and docs show them."""
 
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
+from conftest import ROOT, integration
 
 import agentClass
 import tetrislab
@@ -77,3 +79,12 @@ def test_a_class_brings_its_kind_of_agent():
     small = {"episode_count": 2, "max_tile_count": 2}
     assert tetrislab.train("1c", agent=agentClass.TDQNAgent, **small).params.alpha == 0.001
     assert tetrislab.train("2b", agent=agentClass.TDQNAgent, **small).params.agent == "dqn"
+
+
+@integration
+def test_the_python_in_the_usage_page_runs():
+    blocks = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs" / "usage.md").read_text("utf-8"))
+    names = {}
+    for block in blocks:
+        exec(block, names)
+    assert len(names["rows"]) == 2 and names["agent"].episode == 1000 and Path("both.png").exists()
