@@ -21,6 +21,7 @@ from tetrislab.game.compiler import CHECKED, LIBRARY, compiled, config
 
 ARRAYS_PER_TURN = 100_000  # that may be assigned to attributes
 FOR_TRAINING = {"agent", "fn_turn", "games", "moves", "final_score"}
+FOR_TRAINING |= {"fn_restart", "fn_select_action", "fn_drop", "gameover"}  # games between episodes
 FOR_ASKING = {"fn_q_values", "fn_select_action", "set_up_position", "tile_x", "tile_orientation"}
 
 

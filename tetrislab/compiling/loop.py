@@ -17,10 +17,16 @@ MOVES_COMPARED = 400  # in each comparison with plain Python
 LAST_COMPARISON = 200_000  # episodes; it copies the table, which may be large by then
 
 
-def play(board_class: Any, values: tuple, stop: int, returns: np.ndarray) -> tuple:
+def play(board_class: Any, values: tuple, stop: int, returns: np.ndarray, learn: bool) -> tuple:
     board = make_twin(board_class, values)
     while board.games < stop:
-        board.agent.fn_turn()
+        if learn:
+            board.agent.fn_turn()
+        elif board.gameover:
+            board.fn_restart()
+        else:
+            board.agent.fn_select_action()
+            board.fn_drop()
         end_turn(board)
         returns[board.games - 1] = board.final_score
     return take_values(board)
@@ -82,7 +88,7 @@ class CompiledLoop:
         self.board, self.returns = board, returns
         self.program = program_of(board)
         self.entry = Entry(self.program, play)
-        self.entry.compile(board.games, returns)
+        self.entry.compile(board.games, returns, True)
         self.start = Backup(self.program)
         self.next_comparison = 0
 
@@ -92,7 +98,7 @@ class CompiledLoop:
             self.compare(stop)
         reached = self.board.games
         try:
-            self.entry(stop, self.returns)
+            self.entry(stop, self.returns, True)
         except MemoryError:
             raise
         except Exception as error:
@@ -100,8 +106,14 @@ class CompiledLoop:
             # to just before, and let plain Python meet the same error.
             self.start.restore()
             with contextlib.redirect_stdout(io.StringIO()):
-                self.entry(reached, self.returns)
+                self.entry(reached, self.returns, True)
             raise NotCompilable(f"compiled code stopped at {error!r}") from error
+
+    def play_copy(self, board: Any, games: int) -> np.ndarray:
+        """The returns of games without learning, on a copy of the board and its agent."""
+        board.games, returns = 0, np.zeros(games)
+        Entry(self.program.on(board), play)(games, returns, False)
+        return returns
 
     def compare(self, stop: int) -> None:
         """Play the next few games in both ways, and then undo them."""
@@ -113,7 +125,7 @@ class CompiledLoop:
                     board.play_game()
                 plain, games = Backup(self.program), board.games
                 before.restore()
-                self.entry(games, self.returns)
+                self.entry(games, self.returns, True)
             except (Exception, SystemExit) as error:
                 before.restore()
                 raise NotCompilable(f"a trial of compiled code stopped at {error!r}") from error

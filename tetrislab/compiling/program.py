@@ -164,6 +164,15 @@ class Program:
             raise NotCompilable.at(file, line, why)
         return value
 
+    def on(self, root: Any) -> "Program":
+        """The same code for a copy of the objects."""
+        program = copy.copy(self)
+        program.objects = objects = [root]
+        for (number, name), linked in self.layout.links.items():  # in the order they were found
+            if linked == len(objects):
+                objects.append(getattr(objects[number], name))
+        return program
+
     def values(self) -> tuple:
         """The present value of each slot."""
         return tuple(
