@@ -16,6 +16,7 @@ from tetrislab.errors import InputError
 from tetrislab.settings import saved_settings
 
 FORMAT_VERSION = 2
+SMALL_PARTS = ("reward_tots", "milestones", "checkpoints", "losses", "layout")
 
 
 @dataclass
@@ -29,6 +30,10 @@ class Run:
     layout: dict[str, Any] = field(default_factory=dict)  # how they make up each attribute
     # Rows of (episode, moves so far, states in the Q-table, its bytes).
     milestones: np.ndarray = field(default_factory=lambda: np.zeros((0, 4), np.int64))
+    # Rows of (episode, mean return of some greedy games, its 95% margin).
+    checkpoints: np.ndarray = field(default_factory=lambda: np.zeros((0, 3)))
+    # A network's mean loss in each episode; NaN where it made no step. Empty for a table.
+    losses: np.ndarray = field(default_factory=lambda: np.zeros(0))
     results: dict[str, float] = field(default_factory=dict)  # measured when training ended
     code: str = ""  # a hash of the code that trained it
     trained_by: dict[str, str] = field(default_factory=dict)  # the agent's class, module and file
@@ -70,6 +75,7 @@ def encode(run: Run) -> bytes:
         if run.params.seed is not None:
             file.attrs["seed"] = run.params.seed
         everything = {"reward_tots": run.reward_tots, "milestones": run.milestones, **run.arrays}
+        everything |= {"checkpoints": run.checkpoints, "losses": run.losses}
         everything["layout"] = np.frombuffer(json.dumps(run.layout).encode(), np.uint8)
         for name, array in everything.items():
             if array.ndim and array.size:
@@ -133,7 +139,7 @@ def decode(file: h5py.File, groups: tuple[str, ...]) -> Run:
     arrays = {}
 
     def read(name: str, item: Any) -> None:
-        wanted = name.partition("/")[0] in ("reward_tots", "milestones", "layout", *groups)
+        wanted = name.partition("/")[0] in (*SMALL_PARTS, *groups)
         if wanted and isinstance(item, h5py.Dataset):
             # No compression in HDF5 passes about 1,000 to 1, so this size is not a real one.
             if item.nbytes > 1100 * file.id.get_filesize() or item.external or item.is_virtual:
@@ -143,6 +149,8 @@ def decode(file: h5py.File, groups: tuple[str, ...]) -> Run:
     file.visititems(read)
     returns = arrays.pop("reward_tots").astype(float, copy=False)
     milestones = arrays.pop("milestones").astype(np.int64).reshape(-1, 4)
+    checkpoints = arrays.pop("checkpoints", np.zeros(0)).astype(float).reshape(-1, 3)
+    losses = arrays.pop("losses", np.zeros(0)).astype(float).ravel()[: returns.size]
     if returns.ndim != 1 or len(returns) > params.episode_count or not np.isfinite(returns).all():
         raise ValueError("reward_tots is not one return per episode")
     results = {name: float(value) for name, value in json.loads(file.attrs["results"]).items()}
@@ -154,6 +162,8 @@ def decode(file: h5py.File, groups: tuple[str, ...]) -> Run:
         arrays,
         {path: node for path, node in layout.items() if path.partition("/")[0] in groups},
         milestones,
+        checkpoints,
+        losses,
         results,
         code=file.attrs.get("code", b"").decode(),
         trained_by=dict(json.loads(file.attrs.get("trained_by", "{}"))),

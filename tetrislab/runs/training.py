@@ -4,7 +4,7 @@ import contextlib
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -18,17 +18,21 @@ from tetrislab.compiling.rewriting import NotCompilable
 from tetrislab.errors import DivergedError, InputError, say_once
 from tetrislab.planning.solver import optimal_return
 from tetrislab.runs.build import Code, make_agent, make_board
+from tetrislab.runs.comparing import margin_95
 from tetrislab.runs.evaluation import Evaluation
+from tetrislab.runs.networks import losses_seen
 from tetrislab.saving import format1
 from tetrislab.saving.greedy import Player, copy_of
 from tetrislab.saving.snapshot import Snapshots, has_diverged, reading, restore
 from tetrislab.saving.strategy import check_attributes, disagreement, make_proof, refusal
+from tetrislab.settings import OF_STRATEGY
 from tetrislab.sources import code_digest
 from tetrislab.storage import Run, write_run
 
 MILESTONES = [digit * 10**power for power in range(1, 8) for digit in (1, 2, 5)]
 CHECKPOINTS = {episode for episode in MILESTONES if 1_000 <= episode <= 1_000_000}  # the course's
 SECONDS_BETWEEN_SAVES = 20
+EPISODES_PER_GREEDY_GAME, MAX_GREEDY_GAMES = 25, 1000  # at a checkpoint
 WARM_UP = 10  # games in plain Python, after which the agent has all its attributes
 WORTH_COMPILING = 200  # episodes
 GREEDY_GAMES = 2000  # played where the exact value cannot be computed
@@ -50,6 +54,8 @@ class Training:
         )
         self.returns = np.zeros(params.episode_count)
         self.milestones: dict[int, list[int]] = {}
+        self.checkpoints: dict[int, list[float]] = {}
+        self.losses = np.full(0 if params.agent == "table" else params.episode_count, np.nan)
         self.exited = False
         self.loop: CompiledLoop | None = None
         self.may_compile = compiled and params.agent == "table" and not is_debugging()
@@ -85,9 +91,12 @@ class Training:
         self.first_episode = self.episode
         self.returns[: self.episode] = run.reward_tots
         self.milestones = {row[0]: row for row in run.milestones.tolist() if row[0] in MILESTONES}
+        self.checkpoints = {int(row[0]): row for row in run.checkpoints.tolist()}
+        self.losses[: len(run.losses)] = run.losses
+        self.take_notes()
 
-    def advance(self) -> None:
-        """Play one episode or, in compiled code, some milliseconds' worth."""
+    def advance(self, until: int | None = None) -> None:
+        """Play one episode or, in compiled code, some milliseconds' worth `until` an episode."""
         start, count = self.episode, self.params.episode_count
         try:
             if (
@@ -97,18 +106,54 @@ class Training:
                 self.may_compile = False
                 self.loop = CompiledLoop(self.board, self.returns)
             if self.loop:
-                stop = start + max(1, 500_000 // self.params.max_tile_count)
+                stop = min(until or count, start + max(1, 500_000 // self.params.max_tile_count))
                 self.loop.play_until(min(stop, count, *(m for m in MILESTONES if m > start)))
             else:
-                self.board.play_game()
-                self.returns[start] = self.board.final_score
+                self.play_episode(self.board.play_game)
         except NotCompilable as error:
             say_once(f"Training in plain Python, which is slower: {error}")
             self.loop = None
         except SystemExit:
             self.exited = True
+        self.take_notes()
+
+    def play_episode(self, play_game: Callable[[], None]) -> None:
+        episode = self.episode
+        with losses_seen() if len(self.losses) else contextlib.nullcontext([]) as self.new_losses:
+            play_game()
+        self.returns[episode] = self.board.final_score
+        if self.new_losses:
+            self.losses[episode] = np.mean(self.new_losses)
+
+    def take_notes(self) -> None:
         if self.episode in MILESTONES:
             self.milestones[self.episode] = self.milestone()
+        if self.episode in CHECKPOINTS and not self.finished:  # the end is judged more closely
+            # An agent that cannot be played so is told that at the end of its training.
+            with contextlib.suppress(Exception), self.greedy_copy() as player:
+                vars(player.agent).update(dict.fromkeys(OF_STRATEGY, 0))  # look-ahead is slow
+                if player.is_greedy():
+                    returns = self.greedy_returns(player.board)
+                    self.checkpoints[self.episode] = [
+                        self.episode,
+                        returns.mean(),
+                        margin_95(returns),
+                    ]
+
+    def greedy_returns(self, board: Any) -> np.ndarray:
+        """Of few enough games that they add little to the time of the training so far."""
+        games = min(self.episode // EPISODES_PER_GREEDY_GAME, MAX_GREEDY_GAMES)
+        if self.loop:
+            with contextlib.suppress(NotCompilable):
+                return self.loop.play_copy(board, games)
+        returns = np.zeros(games)
+        for number in range(games):
+            board.fn_restart()
+            while not board.gameover:
+                board.agent.fn_select_action()
+                board.fn_drop()
+            returns[number] = board.score
+        return returns
 
     def milestone(self) -> list[int]:
         table = getattr(self.agent, "q_table", None)
@@ -138,6 +183,8 @@ class Training:
         earlier = [row for episode, row in self.milestones.items() if episode < self.episode]
         run = Run(self.params, self.returns[: self.episode], *self.snapshots.take())
         run.milestones = np.array([*earlier, self.milestone()], np.int64)
+        checkpoints = [row for episode, row in self.checkpoints.items() if episode <= self.episode]
+        run.checkpoints, run.losses = np.reshape(checkpoints, (-1, 3)), self.losses[: self.episode]
         run.code, run.trained_by, run.agent = self.code, self.trained_by, self.agent
         try:
             with self.greedy_copy() if self.episode else contextlib.nullcontext() as player:

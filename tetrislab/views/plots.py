@@ -81,11 +81,41 @@ def returns_figure(runs: dict[str, Run]) -> Figure:
                 color="#7a2e00" if alone else colour,
                 label=f"moving average over {window:,}" if alone else None,
             )  # fmt: skip
+        draw_greedy_values(axes, run, "#1f7a55" if alone else colour, labelled=i == 0)
     lengths = [len(run.reward_tots) for run in runs.values()]
     if max(lengths) > 15 * min(lengths):  # or the shorter runs would vanish at the left edge
         axes.set_xscale("log")
     finish(axes, [run.results.get("optimal_return") for run in runs.values()])
+    if any(np.isfinite(run.losses).any() for run in runs.values()):
+        add_losses(figure, axes, list(runs.values()))
     return figure
+
+
+def draw_greedy_values(axes: Axes, run: Run, colour: str, labelled: bool) -> None:
+    rows = {row[0]: row for row in run.checkpoints.tolist()}
+    end, results = len(run.reward_tots), run.results
+    if (value := results.get("exact_return", results.get("sampled_return"))) is not None:
+        rows[end] = [end, value, results.get("sampled_margin", 0)]
+    if rows:
+        episodes, values, margins = np.transpose(list(rows.values()))
+        axes.vlines(episodes, values - margins, values + margins, colour, zorder=5)
+        label = "greedy policy, with its 95% interval" if labelled else None
+        axes.plot(episodes, values, "D", color=colour, mec="white", zorder=6, label=label)
+
+
+def add_losses(figure: Figure, above: Axes, runs: list[Run]) -> None:
+    """In the lowest quarter of the room that the returns had."""
+    left, bottom, width, height = above.get_position().bounds
+    above.set_position((left, bottom + 0.28 * height, width, 0.72 * height))
+    above.set_xlabel("")
+    above.tick_params(labelbottom=False)
+    axes = figure.add_axes((left, bottom, width, 0.24 * height), sharex=above)
+    axes.set(xlabel="episode", ylabel="loss, mean over 100")
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(alpha=0.25)
+    for i, run in enumerate(runs):
+        learned = np.flatnonzero(np.isfinite(run.losses))
+        axes.plot(learned + 1, moving_average(run.losses[learned]), color=f"C{i}", lw=1.2)
 
 
 def seeds_figure(summaries: list[Summary], title: str) -> Figure:

@@ -1,0 +1,35 @@
+"""Sees the loss and the target network of any agent that uses torch, and changes neither."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+
+@contextmanager
+def losses_seen() -> Iterator[list[float]]:
+    """Collects each number on which `backward` is called."""
+    import torch
+
+    backward, losses = torch.Tensor.backward, []
+
+    def noting(loss: torch.Tensor, *arguments: Any, **keywords: Any) -> Any:
+        if loss.numel() == 1:
+            losses.append(loss.item())
+        return backward(loss, *arguments, **keywords)
+
+    torch.Tensor.backward = noting  # type: ignore[assignment]
+    try:
+        yield losses
+    finally:
+        torch.Tensor.backward = backward  # type: ignore[method-assign]
+
+
+def trained_and_target(agent: Any) -> tuple[str, str] | None:
+    """The names of its two networks, if it has an optimizer for just one of them."""
+    held = vars(agent)
+    groups = [group for value in held.values() for group in getattr(value, "param_groups", [])]
+    optimized = {id(weight) for group in groups for weight in group["params"]}
+    networks = {name: value for name, value in held.items() if hasattr(value, "named_parameters")}
+    trained = [name for name in networks if optimized & {*map(id, networks[name].parameters())}]
+    others = [name for name in networks if name not in trained and [*networks[name].parameters()]]
+    return (trained[0], others[0]) if len(trained) == len(others) == 1 else None
