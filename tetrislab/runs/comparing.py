@@ -8,7 +8,7 @@ import numpy as np
 def t_95(degrees: float) -> float:
     """Student's t lies within this of 0 with probability 0.95."""
     # With t = sqrt(degrees) * tan(angle), the density is in proportion to cos(angle)^(degrees - 1).
-    edges = np.linspace(0, np.pi / 2, 20_001)
+    edges = np.linspace(0, np.pi / 2, 4001)
     area = np.cumsum(np.cos((edges[:-1] + edges[1:]) / 2) ** (degrees - 1))
     return float(np.sqrt(degrees) * np.tan(np.interp(0.95 * area[-1], area, edges[1:])))
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from tetrislab.game.index import overwrite
 from tetrislab.game.rules import placements_of
-from tetrislab.saving.attributes import is_for_training, is_generator
+from tetrislab.saving.attributes import FEW, is_for_training, is_generator
 from tetrislab.sources import is_library
 
 INVALID = -1  # in place of an action: the tile was left sticking out
@@ -137,6 +138,15 @@ class Player:
         return False
 
 
+def copy_of_table(table: dict, memo: dict[int, Any]) -> dict:
+    """Several times faster than `deepcopy`, which would copy each key too."""
+    if id(table) not in memo:
+        memo[id(table)] = twin = table.copy()
+        for key, row in table.items():
+            twin[key] = row.copy() if type(row) is np.ndarray else copy.deepcopy(row, memo)
+    return memo[id(table)]
+
+
 def copy_of(agent: Any, board: Any) -> Player:
     """A copy whose play leaves the original as it is. It shares what only training needs."""
     twin = object.__new__(type(agent))
@@ -150,7 +160,8 @@ def copy_of(agent: Any, board: Any) -> Player:
             value = np.ndarray(value.shape, value.dtype, buffer, offset, value.strides)
         elif is_generator(value) or not is_for_training(agent, name, value):
             with contextlib.suppress(Exception):  # an open file, for one, is shared
-                value = copy.deepcopy(value, memo)
+                is_table = type(value) in (dict, defaultdict) and len(value) > FEW
+                value = (copy_of_table if is_table else copy.deepcopy)(value, memo)
         vars(twin)[name] = value
     return Player(twin, twin_board)
 

@@ -16,6 +16,7 @@ from tetrislab.storage import Run
 
 HOLDS_LEARNING = ("array", "arrays", "packed", "parts", "state_dict", "tensor")  # kinds of node
 BOARD_RULES = ("tiles", "tile_sequence", "agent")  # the settings give these
+Places = dict[str, tuple[Any, str]]  # as `outside` gives them
 
 
 def is_unchanged(value: Any, at_start: Any) -> bool:
@@ -46,32 +47,35 @@ class Snapshots:
     def __init__(self, agent: Any, board: Any) -> None:
         self.agent, self.board = agent, board
         self.at_start = dict(vars(agent))
-        self.outside_at_start = self.outside_states()
+        self.outside_at_start = self.states_of(outside(agent))
 
-    def outside_states(self) -> dict[str, tuple[Node, dict[str, np.ndarray]]]:
+    def states_of(self, places: Places) -> dict[str, tuple[Node, dict[str, np.ndarray]]]:
         states = {}
-        for name, place in outside(self.agent).items():
-            saver = Saver(self.agent, self.board, {})
-            states[name] = saver.save(held(*place), name), saver.arrays
+        for name, place in places.items():
+            saver, value = Saver(self.agent, self.board, {}), held(*place)
+            is_plain = is_simple(value)  # to pack a tuple would take far longer
+            node = {"kind": "value", "value": value} if is_plain else saver.save(value, name)
+            states[name] = node, saver.arrays
         return states
 
-    def changed_outside(self, since: dict[str, Any]) -> dict[str, tuple[Any, str]]:
+    def changed(self, places: Places, since: dict[str, Any]) -> Places:
         def content(state: Any) -> Any:
             return state and (state[0], [array.tobytes() for array in state[1].values()])
 
-        now, places = self.outside_states(), outside(self.agent)
+        now = self.states_of(places)
         return {n: place for n, place in places.items() if content(now[n]) != content(since.get(n))}
 
     @contextmanager
     def surroundings_kept(self) -> Iterator[None]:
         """Undo what a copy of the agent does to its module, its class and the global generators."""
-        generators, before = global_generators(), self.outside_states()
+        places = outside(self.agent)
+        generators, before = global_generators(), self.states_of(places)
         try:
             yield
         finally:
             set_global_generators(generators)
-            for name, place in self.changed_outside(before).items():
-                node, arrays = before.get(name, ({"kind": "code"}, {}))
+            for name, place in self.changed(places, before).items():
+                node, arrays = before[name]
                 put(*place, Saver(self.agent, self.board, arrays).restore(node, name, held(*place)))
 
     def take(self) -> tuple[dict[str, np.ndarray], dict[str, Node]]:
@@ -82,7 +86,7 @@ class Snapshots:
                 group = "training" if is_for_training(agent, name, value) else "strategy"
                 is_books = name == "reward_tots" and isinstance(value, list | np.ndarray)
                 values[f"{group}/{name}"] = value[: board.games + 1] if is_books else value
-        for name, place in self.changed_outside(self.outside_at_start).items():
+        for name, place in self.changed(outside(agent), self.outside_at_start).items():
             values[f"strategy/_outside/{name}"] = held(*place)
         values = dict(sorted(values.items(), key=lambda item: not item[0].startswith("strategy")))
         for name, value in vars(board).items():
