@@ -111,6 +111,7 @@ class CompiledLoop:
 
     def play_copy(self, board: Any, games: int) -> np.ndarray:
         """The returns of games without learning, on a copy of the board and its agent."""
+        board.fn_restart()
         board.games, returns = 0, np.zeros(games)
         Entry(self.program.on(board), play)(games, returns, False)
         return returns
