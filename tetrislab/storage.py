@@ -16,6 +16,7 @@ from tetrislab.errors import InputError
 from tetrislab.settings import saved_settings
 
 FORMAT_VERSION = 2
+WINDOW_CLOSED = -1  # in place of a signal's number
 SMALL_PARTS = ("reward_tots", "milestones", "checkpoints", "losses", "layout")
 
 

@@ -32,12 +32,14 @@ def train(
     output: str | Path | None = None,
     resume: str | Path | None = None,
     compiled: bool = True,
+    watch: bool = False,
     **settings: Any,
 ) -> "Run":
     """Train an agent on a task, with any of its settings changed: `train("1c", alpha=0.1)`.
 
     `agent=` takes a class of your own, and `agent_file=` a file. With `output`, or with `resume`
     for a stopped run, the run is saved as it goes. Ctrl-C returns the run so far.
+    `watch=True` opens a window in which you set the pace.
     """
     code, source = code_of(settings), existing(Path(resume)) if resume else None
     if source:
@@ -66,8 +68,12 @@ def train(
                 write_atomically(copy, source.read_bytes())
                 print(f"The code has changed. The run so far is kept: {copy}", file=sys.stderr)
         with guards.stop_requests() as stops:
-            run = training.train(session, path, stops)
-    run.stop_signal = stops[0] if stops else 0
+            if watch:
+                from tetrislab.views.live import train_in_window
+
+                run = train_in_window(session, path, stops)
+            else:
+                run = training.train(session, path, stops)
     if in_notebook() and len(run.reward_tots):
         from tetrislab.views import plots
 

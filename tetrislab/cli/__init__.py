@@ -32,7 +32,7 @@ def dispatch(arguments: list[str], in_file: dict[str, Any], game_loop: Callable)
         if len(typed) > 1:
             raise InputError(f"{typed[0]} and {typed[1]} cannot be used together")
         # Otherwise the settings in tetris.py decide, and a strategy goes before a person.
-        if not typed and "human_player" not in options:
+        if not typed and "human_player" not in options and not options.get("watch"):
             strategy = Path(in_file["strategy_file"]) if in_file["strategy_file"] else None
             if not options.setdefault("strategy_file", strategy):
                 options["human_player"] = in_file["human_player"]

@@ -54,7 +54,8 @@ def train(request: Request) -> Result:
             f"Stopped after {episodes:,} episodes. Saved {path}",
             f"Go on:  {program()} {quoted(f'resume={path}')}{ending}",
         ]
-        return Result(data | {"stopped": True}, lines, 128 + run.stop_signal)
+        status = 128 + run.stop_signal if run.stop_signal > 0 else 0  # else a window was closed
+        return Result(data | {"stopped": True}, lines, status)
     if not episodes:
         raise InputError("the agent exited before the end of its first episode")
 

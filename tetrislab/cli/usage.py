@@ -19,7 +19,7 @@ COMMANDS = {
     "train": Command(
         "",
         "train, save and plot (the default); or play, watch or resume, as the options say",
-        (*TRAINING, "human_player", "strategy_file", "resume"),
+        (*TRAINING, "human_player", "strategy_file", "resume", "watch"),
     ),
     "evaluate": Command(
         "FILE",
@@ -41,6 +41,7 @@ OPTIONS = {
     "param_set": Option(str, f"the task: {', '.join(PRESETS)}"),
     "human_player": Option(int, "1: play in a window", (0, 1)),
     "strategy_file": Option(Path, "watch a saved strategy" + "; 2b is shipped" * SOLUTION.exists()),
+    "watch": Option(int, "1: train in a window, move by move or in jumps", (0, 1)),
     "compiled": Option(int, "0: train a table in plain Python, which is slower", (0, 1)),
     "agent_file": Option(Path, "use the agents in someone else's agentClass.py"),
     "output": Option(

@@ -32,7 +32,7 @@ from tetrislab.storage import Run, write_run
 MILESTONES = [digit * 10**power for power in range(1, 8) for digit in (1, 2, 5)]
 CHECKPOINTS = {episode for episode in MILESTONES if 1_000 <= episode <= 1_000_000}  # the course's
 SECONDS_BETWEEN_SAVES = 20
-EPISODES_PER_GREEDY_GAME, MAX_GREEDY_GAMES = 25, 1000  # at a checkpoint
+EPISODES_PER_GREEDY_GAME, MAX_GREEDY_GAMES = 40, 400  # at a checkpoint
 WARM_UP = 10  # games in plain Python, after which the agent has all its attributes
 WORTH_COMPILING = 200  # episodes
 GREEDY_GAMES = 2000  # played where the exact value cannot be computed
@@ -56,6 +56,7 @@ class Training:
         self.milestones: dict[int, list[int]] = {}
         self.checkpoints: dict[int, list[float]] = {}
         self.losses = np.full(0 if params.agent == "table" else params.episode_count, np.nan)
+        self.new_losses: list[float] = []  # of each step in the latest episode
         self.exited = False
         self.loop: CompiledLoop | None = None
         self.may_compile = compiled and params.agent == "table" and not is_debugging()
@@ -95,21 +96,27 @@ class Training:
         self.losses[: len(run.losses)] = run.losses
         self.take_notes()
 
-    def advance(self, until: int | None = None) -> None:
-        """Play one episode or, in compiled code, some milliseconds' worth `until` an episode."""
+    def advance(
+        self, until: int | None = None, play_game: Callable[[], None] | None = None
+    ) -> None:
+        """Play one episode or, in compiled code, some milliseconds' worth `until` an episode.
+
+        `play_game` takes the place of the board's method of that name, in plain Python.
+        """
         start, count = self.episode, self.params.episode_count
         try:
             if (
                 self.may_compile
+                and not play_game
                 and self.first_episode + WARM_UP <= start <= count - WORTH_COMPILING
             ):
                 self.may_compile = False
                 self.loop = CompiledLoop(self.board, self.returns)
-            if self.loop:
+            if self.loop and not play_game:
                 stop = min(until or count, start + max(1, 500_000 // self.params.max_tile_count))
                 self.loop.play_until(min(stop, count, *(m for m in MILESTONES if m > start)))
             else:
-                self.play_episode(self.board.play_game)
+                self.play_episode(play_game or self.board.play_game)
         except NotCompilable as error:
             say_once(f"Training in plain Python, which is slower: {error}")
             self.loop = None
@@ -119,7 +126,8 @@ class Training:
 
     def play_episode(self, play_game: Callable[[], None]) -> None:
         episode = self.episode
-        with losses_seen() if len(self.losses) else contextlib.nullcontext([]) as self.new_losses:
+        watcher: Any = losses_seen() if len(self.losses) else contextlib.nullcontext([])
+        with watcher as self.new_losses:
             play_game()
         self.returns[episode] = self.board.final_score
         if self.new_losses:
@@ -129,16 +137,15 @@ class Training:
         if self.episode in MILESTONES:
             self.milestones[self.episode] = self.milestone()
         if self.episode in CHECKPOINTS and not self.finished:  # the end is judged more closely
-            # An agent that cannot be played so is told that at the end of its training.
-            with contextlib.suppress(Exception), self.greedy_copy() as player:
-                vars(player.agent).update(dict.fromkeys(OF_STRATEGY, 0))  # look-ahead is slow
-                if player.is_greedy():
-                    returns = self.greedy_returns(player.board)
-                    self.checkpoints[self.episode] = [
-                        self.episode,
-                        returns.mean(),
-                        margin_95(returns),
-                    ]
+            self.note_greedy_value()
+
+    def note_greedy_value(self) -> None:
+        """If the agent cannot play greedily, the end of its training says why."""
+        with contextlib.suppress(Exception), self.greedy_copy() as player:
+            vars(player.agent).update(dict.fromkeys(OF_STRATEGY, 0))  # look-ahead is slow
+            if self.checkpoints or player.is_greedy():  # it need not be shown a second time
+                returns = self.greedy_returns(player.board)
+                self.checkpoints[self.episode] = [self.episode, returns.mean(), margin_95(returns)]
 
     def greedy_returns(self, board: Any) -> np.ndarray:
         """Of few enough games that they add little to the time of the training so far."""
@@ -237,7 +244,12 @@ def prepare_for_the_end(params: Params) -> None:
         import_module("matplotlib.figure")
 
 
-def train(training: Training, path: Path | None, stops: list[int]) -> Run:
+def train(
+    training: Training,
+    path: Path | None,
+    stops: list[int],
+    advance: Callable[[], None] | None = None,
+) -> Run:
     """Train until the end, or until there is something in `stops`. Saves to `path`, if any."""
     params = training.params
     saved_episode, saved, cost = training.episode, time.monotonic(), 0.0
@@ -256,7 +268,7 @@ def train(training: Training, path: Path | None, stops: list[int]) -> Run:
     try:
         with bar:
             while not (training.finished or stops):
-                training.advance()
+                (advance or training.advance)()
                 if path and training.loop and training.episode >= 10_000 and not helper.ident:
                     helper.start()
                 now = time.monotonic()
@@ -278,6 +290,7 @@ def train(training: Training, path: Path | None, stops: list[int]) -> Run:
     except DivergedError as error:
         kept = f"; {path} keeps episode {saved_episode:,}" if path else ""
         raise InputError(f"{error}{kept}") from error
+    run.stop_signal = stops[0] if stops else 0
     if path:
         write_run(path, run)
     if not stops:

@@ -15,7 +15,7 @@ BACKGROUND, WELL, GRID = Color("#151824"), Color("#0c0e16"), Color("#252a3d")
 TEXT, DIM, ACCENT, DANGER = Color("#eef1f8"), Color("#939bb4"), Color("#ffd166"), Color("#ef5b6b")
 WORST, BEST = Color("#4a2633"), Color("#1f8a62")
 TILES = ["#45c4e6", "#f0707e", "#66cf85", "#5d8bf4", "#f6a04d", "#b584f0", "#f3d35b", "#8791ad"]
-MARGIN, PANEL, VALUE_ROW = 28, 270, 26
+MARGIN, PANEL = 28, 270
 
 
 @cache
@@ -32,9 +32,11 @@ def write(surface: Surface, text: str, size: int, colour: Color, **anchor: tuple
 class Painter:
     """Lays out one size of board, with room under it for `value_rows` rows of values."""
 
-    def __init__(self, n_row: int, n_col: int, headroom: int, value_rows: int = 0) -> None:
-        self.n_row, self.n_col = n_row, n_col
-        below = value_rows * VALUE_ROW + 36 if value_rows else 0
+    def __init__(
+        self, n_row: int, n_col: int, headroom: int, value_rows: int = 0, row_height: int = 26
+    ) -> None:
+        self.n_row, self.n_col, self.row_height = n_row, n_col, row_height
+        below = value_rows * row_height + 36 if value_rows else 0
         self.cell = min(76, (640 - below) // (n_row + headroom), 720 // n_col)
         self.value_width = max(self.cell, min(42, 720 // n_col))
         width = max(300, n_col * self.value_width + 60)
@@ -89,20 +91,24 @@ class Painter:
         low, span = min(everything), max(everything) - min(everything)
         left, top = self.well.centerx - self.n_col * self.value_width // 2, self.well.bottom + 36
         caption = "value by left column and orientation"
-        write(surface, caption, 19, DIM, midbottom=(self.well.centerx, top - 6))
+        size = max(19, min(3 * self.row_height // 4, 2 * self.value_width // 5))  # of the text
+        write(surface, caption, min(size, 24), DIM, midbottom=(self.well.centerx, top - 6))
         for orientation, (shape, values) in enumerate(scene.values):
-            y = top + orientation * VALUE_ROW
+            y = top + orientation * self.row_height
             for row, column in Piece(0, shape, 0, 0).cells(len(shape)):
                 surface.fill(DIM, (left - 28 + 6 * column, y + 17 - 6 * row, 5, 5))
             for x, value in enumerate(values):
-                box = Rect(left + x * self.value_width + 1, y, self.value_width - 2, VALUE_ROW - 2)
+                box = Rect(
+                    left + x * self.value_width + 1, y, self.value_width - 2, self.row_height - 2
+                )
                 colour = WORST.lerp(BEST, ((value - low) / span) ** 2 if span else 0.5)
                 pygame.draw.rect(surface, colour, box, border_radius=4)
                 if (x, orientation) == scene.chosen:
                     pygame.draw.rect(surface, ACCENT, box, 2, border_radius=4)
                 if box.width >= 36:  # on a very wide board, colour alone must do
                     text = f"{value:.0f}" if abs(value) >= 99.95 else f"{value:.1f}"
-                    write(surface, text, 19, TEXT, center=box.center)
+                    text = f"{value:.2f}" if 0 < abs(value) < 1 else text
+                    write(surface, text, size, TEXT, center=box.center)
 
     def draw_panel(self, surface: Surface, scene: Scene) -> None:
         x, y = self.area.right + MARGIN, MARGIN
