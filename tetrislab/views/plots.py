@@ -116,6 +116,8 @@ def add_losses(figure: Figure, above: Axes, runs: list[Run]) -> None:
     for i, run in enumerate(runs):
         learned = np.flatnonzero(np.isfinite(run.losses))
         axes.plot(learned + 1, moving_average(run.losses[learned]), color=f"C{i}", lw=1.2)
+    if not any((run.losses <= 0).any() for run in runs):
+        axes.set_yscale("log")
 
 
 def seeds_figure(summaries: list[Summary], title: str) -> Figure:
