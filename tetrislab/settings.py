@@ -3,6 +3,7 @@
 import numbers
 from dataclasses import Field, fields, replace
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 from params import PRESETS, Params, preset_named
@@ -33,6 +34,7 @@ KINDS = {
     "dqn": Kind("agentClass", "TDQNAgent", DQN_ARGUMENTS, (PRESETS["2a"], PRESETS["2b"])),
 }
 SOLUTION = ROOT / "tetrislab" / "solution"  # only the instructor has this folder
+SHIPPED = SOLUTION / "2b.h5"  # a trained strategy
 if (SOLUTION / "settings.py").exists():
     for name, entry in import_module("tetrislab.solution.settings").KINDS.items():
         KINDS[name] = Kind(*entry)
@@ -48,6 +50,19 @@ def check_count(name: str, value: Any) -> int:
     if not isinstance(value, numbers.Real) or not low <= float(value) <= high or value % 1:
         raise InputError(f"{name}={value} is out of range: use a whole number, {low} to {high:,}")
     return int(float(value))
+
+
+def lacks_torch(params: Params) -> bool:
+    """Whether this run needs torch, and that is not installed."""
+    return params.agent not in ("table", "optimal") and not find_spec("torch")
+
+
+def check_torch(params: Params) -> None:
+    if lacks_torch(params):
+        raise InputError(
+            f"task {params.task} with agent={params.agent} needs torch, which is not installed: "
+            "pip install torch, if there is one for this computer. The tables work without it"
+        )
 
 
 def using(params: Params, agent: str) -> Params:

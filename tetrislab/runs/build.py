@@ -19,7 +19,7 @@ from tetrislab.errors import InputError
 from tetrislab.planning.optimal import OptimalAgent
 from tetrislab.saving.attributes import held, outside
 from tetrislab.saving.greedy import set_up
-from tetrislab.settings import FIELDS, KINDS
+from tetrislab.settings import FIELDS, KINDS, check_torch
 
 Code = type | Path | None  # where an agent comes from: a class, an agent file, or ours
 
@@ -108,6 +108,7 @@ def make_agent(params: Params, code: Code = None) -> Any:
     """A new agent. It gets the course's arguments, and those others that it has a name for."""
     if params.agent == "optimal":
         return OptimalAgent(params.episode_count, seed=params.seed)
+    check_torch(params)
     kind = KINDS[params.agent]
     cls = agent_class(kind.class_name, code, kind.module)
     settings: dict[str, Any] = {"seed": params.seed}
@@ -141,6 +142,7 @@ def torch_for_small_networks(params: Params) -> Iterator[None]:
     if params.agent in ("table", "optimal"):
         yield
         return
+    check_torch(params)
     import torch
 
     threads = torch.get_num_threads()
