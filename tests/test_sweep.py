@@ -106,9 +106,22 @@ def test_the_report_is_self_contained_and_reuses_runs(cli):
         v for k, v in attrs if k in ("src", "href")
     )
     parser.feed(page)
-    assert len(links) == 13 and all(link.startswith("data:image/png") for link in links)
+    assert len(links) == 7 and all(link.startswith("data:image/png") for link in links)
     assert "89.93" in page and "never-seen" in page
     assert all(f"{row['last_tenth']['mean']:.1f}" in page for row in first["results"])
+
+
+def test_the_report_takes_the_shipped_strategy_unless_asked_to_train(cli, monkeypatch):
+    monkeypatch.setattr("tetrislab.api.many.SHIPPED_GAMES", 4)
+    monkeypatch.setattr(sweep, "train_job", lambda job: 1 / 0)
+    words = "report", "param_set=2b", "seeds=2", "workers=1"
+    result = cli(*words)
+    mean = result["results"][0]["greedy_return"]["mean"]
+    assert not result["trained"] and mean == cli("evaluate", "2b", "games=4")["mean_return"]
+    page = Path("report.html").read_text("utf-8")
+    assert "The shipped strategy" in page and f"{mean:.1f}" in page
+    for asking in "train_2b=1", "alpha=0.0123", f"agent_file={ROOT}/benchmarks/plain.py":
+        assert len(cli(*words, asking, status=1)["failed"]) == 2
 
 
 def test_a_worker_that_is_killed_loses_no_other_run():

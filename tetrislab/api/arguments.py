@@ -14,7 +14,7 @@ from tetrislab.settings import (
     FIELDS,
     FOR_PLAYING,
     KINDS,
-    SOLUTION,
+    SHIPPED,
     changed,
     settings_for,
     unused,
@@ -81,9 +81,8 @@ def new_file(path: Path, suffixes: tuple[str, ...]) -> Path:
 
 
 def strategy_path(name: str | Path) -> Path:
-    path, shipped = Path(name), SOLUTION / "2b.h5"
-    is_shipped = str(name).lower() == "2b" and not path.is_file() and shipped.exists()
-    return shipped if is_shipped else existing(path)
+    is_shipped = str(name).lower() == "2b" and not os.path.isfile(name) and SHIPPED.exists()
+    return SHIPPED if is_shipped else existing(Path(name))
 
 
 def playing_settings(source: Any, changes: dict[str, Any], code: Any, default: Any) -> Params:

@@ -9,9 +9,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from params import PRESETS, Params
 from tetrislab.api.arguments import code_of, training_settings
+from tetrislab.api.single import evaluate
 from tetrislab.disk import IMAGES, check_writable, existing, new_name, output_file, write_atomically
 from tetrislab.errors import InputError
-from tetrislab.settings import KINDS, check_count, unused
+from tetrislab.settings import (
+    KINDS,
+    SHIPPED,
+    check_count,
+    check_torch,
+    lacks_torch,
+    settings_for,
+    unused,
+)
 from tetrislab.sources import ROOT
 
 if TYPE_CHECKING:
@@ -20,6 +29,7 @@ if TYPE_CHECKING:
 
 STORE = Path("runs", "sweep")
 MAX_RUNS = 100_000
+SHIPPED_GAMES = 500  # in a report
 
 
 class Group(NamedTuple):
@@ -78,6 +88,9 @@ def run_groups(
 ) -> tuple[dict[str, "Summary"], dict[str, Any]]:
     """Train what is missing. Returns each group's summary, and the facts for --json."""
     workers = -1 if workers is None else check_count("workers", workers)
+    if not scheduler:  # its workers may have torch
+        for _, runs in groups.values():
+            check_torch(runs[0])
     check_writable(folder)
 
     from tetrislab.runs import sweep
@@ -153,26 +166,63 @@ def report(
     param_set: Any = tuple(PRESETS),
     *,
     seeds: int | None = None,
+    train_2b: bool = False,
     output: str | Path = "report.html",
     workers: int | None = None,
     scheduler: str | None = None,
     compiled: bool = True,
     **settings: Any,
 ) -> dict[str, Any]:
-    """One HTML page with the figures and numbers that the tasks ask for."""
-    groups = {}
+    """One HTML page with the figures and numbers that the tasks ask for.
+
+    For 2b it takes the shipped strategy, unless `train_2b`, a setting or other code asks for more.
+    """
+    groups, skipped = {}, []
     grid = as_grid({"param_set": param_set}) | {name: [value] for name, value in settings.items()}
-    for _, code, params in points(grid, 1 if seeds is None else check_count("seeds", seeds)):
-        is_quick = params.agent == "table" and params.tile_size < 4
-        groups[params.task] = Group(code, with_seeds(params, seeds or (10 if is_quick else 3)))
+    tasks = points(grid, 1 if seeds is None else check_count("seeds", seeds))
+    for _, code, params in tasks:
+        if lacks_torch(params) and not scheduler:
+            skipped.append(
+                f"Task {params.task} is left out: it needs torch, which is not installed."
+            )
+        else:
+            is_quick = params.agent == "table" and params.tile_size < 4
+            groups[params.task] = Group(code, with_seeds(params, seeds or (10 if is_quick else 3)))
+    if not groups:
+        check_torch(tasks[0][2])
     path = output_file(Path(output), (".html", ".htm"))
+    uses_shipped = not train_2b and "2b" in groups and is_shipped(groups["2b"])
+    if uses_shipped:
+        del groups["2b"]
     summaries, data = run_groups(groups, STORE, workers, scheduler, compiled)
+    if uses_shipped:
+        summaries["2b"] = shipped_summary()
+        data["results"].append(summaries["2b"].figures() | {"files": [str(SHIPPED)]})
 
     from tetrislab.views.report import page
 
     first_files = {row["label"]: Path(row["files"][0]) for row in data["results"]}
-    write_atomically(path, page(summaries, first_files, data["failed"]).encode())
-    return data | {"file": str(path)}
+    remarks = skipped + [f"Failed: {failure}" for failure in data["failed"]]
+    write_atomically(path, page(summaries, first_files, remarks).encode())
+    return data | {"skipped": skipped, "file": str(path)}
+
+
+def is_shipped(group: Group) -> bool:
+    """Whether the shipped strategy can stand for these runs: our agent, with no setting changed."""
+    from tetrislab.storage import read_run
+
+    params = replace(group.runs[0], seed=None, device="cpu")
+    is_usual = not group.code and params == settings_for("2b", {}) and not lacks_torch(params)
+    return is_usual and SHIPPED.exists() and read_run(SHIPPED, ()).params.game == params.game
+
+
+def shipped_summary() -> "Summary":
+    from tetrislab.runs.summary import summarize
+
+    summary, found = summarize("2b", [SHIPPED]), evaluate(SHIPPED, SHIPPED_GAMES)
+    mean, games = found["mean_return"], found["games"]
+    note = f"The shipped strategy, over {games} fresh games. With train_2b=1 it is trained anew."
+    return replace(summary, greedy=[mean], margin=found["interval_95"][1] - mean, notes=[note])
 
 
 def plot(*runs: "Run | str | Path", output: str | Path | None = None) -> dict[str, Any]:

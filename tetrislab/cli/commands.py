@@ -133,7 +133,7 @@ def across_seeds(data: dict[str, Any], saved: str | None) -> Result:
         lines += [f"{row['label']}: {note}" for row in rows for note in row["notes"]]
     if "trained" in data:
         lines += [f"Runs: {data['trained']} trained, {data['reused']} reused."]
-        lines += [f"Failed: {failure}" for failure in data["failed"]]
+        lines += [f"Failed: {failure}" for failure in data["failed"]] + data.get("skipped", [])
     return Result(
         data, lines + ([f"Saved {saved}"] if saved else []), int(bool(data.get("failed")))
     )

@@ -7,7 +7,7 @@ from params import PRESETS
 from tetrislab.cli import teaching
 from tetrislab.cli.request import Command, Option
 from tetrislab.cli.result import program
-from tetrislab.settings import FIELDS, FOR_PLAYING, GAME, KINDS, LIMITS, OF_STRATEGY, SOLUTION
+from tetrislab.settings import FIELDS, FOR_PLAYING, GAME, KINDS, LIMITS, OF_STRATEGY, SHIPPED
 
 SETTINGS = tuple(FIELDS)
 TRAINING = ("param_set", *SETTINGS, "agent_file", "compiled", "output")
@@ -31,7 +31,11 @@ COMMANDS = {
     "sweep": Command(
         "", "compare over many seeds, as with alpha=0.05,0.2 or agent_file=a.py,b.py", MANY
     ),
-    "report": Command("", "one HTML page for all tasks, or for param_set=1a,1b", MANY),
+    "report": Command(
+        "",
+        "one HTML page for all tasks, or for param_set=1a,1b",
+        (*MANY, *["train_2b"] * SHIPPED.exists()),
+    ),
     "export": Command(
         "FILE", "a small copy of a run, for playing only", ("output", "agent_file", *OF_STRATEGY)
     ),
@@ -40,7 +44,7 @@ COMMANDS = {
 OPTIONS = {
     "param_set": Option(str, f"the task: {', '.join(PRESETS)}"),
     "human_player": Option(int, "1: play in a window", (0, 1)),
-    "strategy_file": Option(Path, "watch a saved strategy" + "; 2b is shipped" * SOLUTION.exists()),
+    "strategy_file": Option(Path, "watch a saved strategy" + "; 2b is shipped" * SHIPPED.exists()),
     "watch": Option(int, "1: train in a window, move by move or in jumps", (0, 1)),
     "compiled": Option(int, "0: train a table in plain Python, which is slower", (0, 1)),
     "agent_file": Option(Path, "use the agents in someone else's agentClass.py"),
@@ -52,6 +56,7 @@ OPTIONS = {
         int, "games to evaluate on (default: 10,000, or 2,000 without luck)", LIMITS["games"]
     ),
     "seeds": Option(int, "seeds per setting, counted from seed or 0", LIMITS["seeds"]),
+    "train_2b": Option(int, "1: train 2b for the report, not take the shipped strategy", (0, 1)),
     "workers": Option(int, "processes to use (default: one per core)", LIMITS["workers"]),
     "scheduler": Option(str, "address of a Dask scheduler to run on"),
 } | teaching.OPTIONS

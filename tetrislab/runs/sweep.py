@@ -96,6 +96,8 @@ def sweep(
 ) -> tuple[dict[str, str], int]:
     """Make the runs that are missing. Returns the failures by file name, and how many ran."""
     missing = {n: job for n, job in enumerate(jobs) if not is_run(folder / job.filename)}
+    # Networks take longest, so they start first and the tables fill the gaps.
+    missing = dict(sorted(missing.items(), key=lambda item: item[1].params.agent == "table"))
     failures = {}
     if missing:
         ended = outcomes_on_cluster(missing, scheduler) if scheduler else outcomes(missing, workers)

@@ -65,7 +65,7 @@ def growth(runs: dict[str, Run]) -> str:
     )
 
 
-def page(summaries: dict[str, Summary], first_files: dict[str, Path], failures: list[str]) -> str:
+def page(summaries: dict[str, Summary], first_files: dict[str, Path], remarks: list[str]) -> str:
     """`summaries` and `first_files` are by task; the file is that of the task's first seed."""
     runs = {task: read_run(path, groups=()) for task, path in first_files.items()}
     parts = [
@@ -74,7 +74,7 @@ def page(summaries: dict[str, Summary], first_files: dict[str, Path], failures: 
         "Otherwise it is sampled from fresh games for each seed, and given with its 95% margin. "
         "The optimum is the best possible expected return.</p>",
         results(list(summaries.values())),
-        *(f"<p>Failed: {escape(failure)}</p>" for failure in failures),
+        *(f"<p>{escape(remark)}</p>" for remark in remarks),
     ]
     for task, summary in summaries.items():
         settings = summary.params.game._asdict() | summary.params.agent_settings()
@@ -86,8 +86,10 @@ def page(summaries: dict[str, Summary], first_files: dict[str, Path], failures: 
             results([*others, summary]),
             *(f"<p class=settings>{escape(note)}</p>" for note in summary.notes),
             picture(plots.returns_figure({task: runs[task]}), f"Return per episode in task {task}"),
-            picture(plots.seeds_figure([summary], "Across seeds"), f"Task {task} across seeds"),
         ]
+        if len(summary.finals) > 1:
+            across = plots.seeds_figure([summary], "Across seeds")
+            parts.append(picture(across, f"Task {task} across seeds"))
         if task == "1d":
             parts.append(growth({name: runs[name] for name in ("1c", "1d") if name in runs}))
     return (
