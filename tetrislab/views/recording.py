@@ -2,13 +2,15 @@
 
 import io
 
+import numpy as np
 from PIL import Image
 
 from tetrislab.saving.greedy import Player
 from tetrislab.views.drawing import as_pixels
 from tetrislab.views.shown_board import ShownBoard
 
-MAX_TILES = 200
+MAX_TILES, COLOURS = 200, 128
+KEYS_WIDTH = 130  # of the window, in pixels: only its list of keys reaches so far
 MOVE_MS, FLASH_MS, END_MS = 450, 200, 2500  # how long each picture is shown
 
 
@@ -21,7 +23,7 @@ def gif_of_game(board: ShownBoard) -> bytes:
 
     def add_frame(milliseconds: int, flashing: bool = False) -> None:
         pixels = as_pixels(board.scene(valuer, flashing), value_rows)
-        frames.append(Image.fromarray(pixels).quantize(method=Image.Quantize.FASTOCTREE))
+        frames.append(pixels[:, :-KEYS_WIDTH])
         durations.append(milliseconds)
 
     rows_shown = 0
@@ -33,8 +35,17 @@ def gif_of_game(board: ShownBoard) -> bytes:
         add_frame(MOVE_MS)
         board.fn_drop()
     add_frame(END_MS)
-    buffer = io.BytesIO()
-    frames[0].save(
-        buffer, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0
+    return encode(frames, durations)
+
+
+def encode(frames: list[np.ndarray], durations: list[int]) -> bytes:
+    """With one palette for all frames, each needs to hold only the pixels that changed."""
+    sample = Image.fromarray(np.vstack([frame[::4, ::4] for frame in frames]))
+    palette = sample.quantize(COLOURS, Image.Quantize.MAXCOVERAGE)
+    first, *rest = (
+        Image.fromarray(frame).quantize(palette=palette, dither=Image.Dither.NONE)
+        for frame in frames
     )
+    buffer = io.BytesIO()
+    first.save(buffer, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
     return buffer.getvalue()
