@@ -17,6 +17,7 @@ from pathlib import Path
 
 from params import Params
 from tetrislab.errors import InputError
+from tetrislab.runs.cells import Cells, restore_cells
 from tetrislab.sources import code_digest, digest
 from tetrislab.storage import encode
 
@@ -42,6 +43,7 @@ class Job:
     cls: type | None = None  # in place of files
     agent_file: Path | None = None  # as the user gave it
     compiled: bool = True
+    cells: Cells = dataclasses.field(default_factory=dict)  # the source of `cls`
     package: str = dataclasses.field(default_factory=package_digest)
 
     @cached_property
@@ -102,6 +104,8 @@ def train_job(job: Job) -> bytes:
 
     if job.package != package_digest():
         raise InputError("this worker has another version of the game or of agentClass.py")
+    if job.cls:
+        restore_cells(job.cls, job.cells)
     with ONE_AT_A_TIME, torch_for_small_networks(job.params), scratch_folder(job.files) as folder:
         code = folder / job.files[0][0] if job.files else job.cls
         training = Training(job.params, code, job.compiled)
