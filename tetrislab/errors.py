@@ -9,6 +9,10 @@ from functools import cache
 class InputError(ValueError):
     """A setting, file or folder cannot be used. The message names the cause."""
 
+    def _render_traceback_(self) -> list[str]:
+        """A notebook shows this in place of the traceback."""
+        return [f"error: {self}"]
+
 
 class DivergedError(InputError):
     """A weight or a Q-value has become NaN or infinite."""

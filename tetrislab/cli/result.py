@@ -6,6 +6,8 @@ import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from tetrislab.notebook import in_notebook
+
 
 class Result(NamedTuple):
     data: dict[str, Any]  # for --json
@@ -15,6 +17,8 @@ class Result(NamedTuple):
 
 def program() -> str:
     """How the user started us, for the commands that we suggest."""
+    if in_notebook():
+        return "%run tetris.py"
     if Path(sys.argv[0]).stem == "tetrislab":
         return "tetrislab"
     python = Path(sys.executable)

@@ -131,7 +131,7 @@ def lecture(request: Request) -> Result:
     from tetrislab.views import plots
 
     path = wanted or new_name(name, ".png")
-    plots.save(lesson.figure, path)
+    plots.publish(lesson.figure, path)
     return Result(lesson.data | {"plot": str(path)}, [*lines, f"Saved {path}"])
 
 

@@ -71,6 +71,8 @@ def agent_module(agent_file: Path | None, name: str = "agentClass") -> ModuleTyp
         return import_agent_file(agent_file.resolve()) if agent_file else import_module(name)
     except (ImportError, SyntaxError) as error:
         raise InputError(f"cannot import {agent_file or name}: {error}") from error
+    except SystemExit as error:
+        raise InputError(f"cannot import {agent_file or name}: it ends the program") from error
 
 
 def agent_class(name: str, code: Code, module_name: str = "agentClass") -> Any:

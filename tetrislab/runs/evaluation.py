@@ -4,7 +4,6 @@ from collections import Counter
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from params import Params
 from tetrislab.game.batch import deal_all, place_all
@@ -15,6 +14,7 @@ from tetrislab.planning.policy import Policy, exact_return
 from tetrislab.planning.solver import optimal_return
 from tetrislab.runs.luck import Values, luck_of_deal, luck_of_deals, without_luck
 from tetrislab.runs.policies import Asked, Moves, NoPolicy, from_batches, values_from_batches
+from tetrislab.runs.progress import progress_bar
 from tetrislab.saving.greedy import Player
 
 GAMES_AT_ONCE = 2000
@@ -117,7 +117,8 @@ class Evaluation:
         board.tile_rng = rng = np.random.default_rng([seed, 0xE7A1])
         game, step = make_game(self.params), GAMES_AT_ONCE if self.policy else 100
         values = self.values if self.knows_luck else None
-        with tqdm(total=games, unit=" games", delay=1, leave=False, disable=not progress) as bar:
+        bar = progress_bar(total=games, unit=" games", delay=1, leave=False, disable=not progress)
+        with bar:
             for start in range(0, games, step):
                 count = min(step, games - start)
                 if self.policy:

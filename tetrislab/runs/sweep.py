@@ -1,17 +1,18 @@
 """Many runs in parallel. Each is one file, named by its settings and code, and is made once."""
 
 import traceback
+import warnings
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor
 from importlib.util import find_spec
 from pathlib import Path
 
 from joblib import Parallel, delayed, effective_n_jobs
-from tqdm import tqdm
 
 from tetrislab.disk import write_atomically
 from tetrislab.errors import InputError
 from tetrislab.runs.job import Job, train_job
+from tetrislab.runs.progress import progress_bar
 from tetrislab.storage import is_run
 
 DIED = "its process died (a crash, or too little memory)"
@@ -33,6 +34,8 @@ def work(number: int, job: Job) -> tuple[int, bytes | str]:
 
 def outcomes(jobs: dict[int, Job], workers: int) -> Iterator[tuple[int, bytes | str]]:
     """Each job's outcome as it ends. A process that dies costs only the job that killed it."""
+    # joblib replaces a worker that has grown, as by importing torch. No job is lost by that.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs")
     waiting = dict(jobs)
     while waiting:
         try:
@@ -101,7 +104,7 @@ def sweep(
     failures = {}
     if missing:
         ended = outcomes_on_cluster(missing, scheduler) if scheduler else outcomes(missing, workers)
-        for number, outcome in tqdm(ended, "sweep", len(missing), unit=" runs"):
+        for number, outcome in progress_bar(ended, "sweep", len(missing), unit=" runs"):
             if isinstance(outcome, bytes):
                 write_atomically(folder / jobs[number].filename, outcome)
             else:

@@ -1,7 +1,6 @@
 """Trains any agent through its `fn_turn`, with progress, checkpoints and a clean stop."""
 
 import contextlib
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -10,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from params import Params
 from tetrislab.compiling.loop import CompiledLoop, is_debugging
@@ -21,6 +19,7 @@ from tetrislab.runs.build import Code, make_agent, make_board
 from tetrislab.runs.comparing import margin_95
 from tetrislab.runs.evaluation import Evaluation
 from tetrislab.runs.networks import losses_seen
+from tetrislab.runs.progress import progress_bar
 from tetrislab.saving import format1
 from tetrislab.saving.greedy import Player, copy_of
 from tetrislab.saving.snapshot import Snapshots, has_diverged, reading, restore
@@ -256,14 +255,7 @@ def train(
     if path:
         write_run(path, training.snapshot())  # finds an unwritable output before any training
     shown = time.monotonic()
-    bar = tqdm(
-        mininterval=0.2 if sys.stderr.isatty() else 10,  # keeps a log file short
-        miniters=0,
-        desc=params.task,
-        total=params.episode_count,
-        initial=training.episode,
-        unit=" ep",
-    )
+    bar = progress_bar(None, params.task, params.episode_count, initial=saved_episode, unit=" ep")
     helper = threading.Thread(target=prepare_for_the_end, args=[params], daemon=True)
     try:
         with bar:
