@@ -47,7 +47,7 @@ def test_the_handout_holds_no_solution(cli):
         p.relative_to("out").as_posix(): p.read_text("utf-8") for p in Path("out").rglob("*.*")
     }
     assert "human_player = 1" in files.pop("tetris.py")
-    written = {"agentClass.py", "README.md", "answers.md", "pytest.ini"}
+    written = {"agentClass.py", "README.md", "answers.md", "pytest.ini", "start.ipynb"}
     for name, text in files.items():
         assert name in written or text == (ROOT / name).read_text("utf-8"), name
         assert not re.search(r"(?i)after-?state|def epsilon_greedy|td_target", text), name

@@ -2,7 +2,11 @@
 
 import sys
 import time
+from pathlib import Path
+from typing import Any
 
+from tetrislab.disk import new_name, write_atomically
+from tetrislab.errors import InputError
 from tetrislab.sources import ROOT
 
 last_look = 0.0  # when `follow_edits` last ran
@@ -31,3 +35,21 @@ def follow_edits() -> None:
     import_agent_file.cache_clear()
     if (ROOT / "agentClass.py").stat().st_mtime > since:
         sys.modules.pop("agentClass", None)
+
+
+def save_as(name: str, cell: str) -> None:
+    """`%%save_as FILE` writes the rest of its cell there, and keeps what the file held before."""
+    if not (name := name.strip()):
+        raise InputError("%%save_as needs a file's name, as in %%save_as agentClass.py")
+    path, kept = Path(name), ""
+    if path.exists() and path.read_text("utf-8", errors="replace").strip() != cell.strip():
+        backup = new_name(path.stem, f"{path.suffix}.old")
+        write_atomically(backup, path.read_bytes())
+        kept = f" What it held before is in {backup}."
+    write_atomically(path, cell.encode())
+    print(f"Saved {path}.{kept}")
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """Called by `%load_ext tetrislab.notebook`."""
+    shell.register_magic_function(save_as, "cell")

@@ -11,7 +11,7 @@ import h5py
 import numpy as np
 
 from params import Params
-from tetrislab.disk import RUNS, output_file, write_atomically
+from tetrislab.disk import RUNS, new_name, output_file, write_atomically
 from tetrislab.errors import InputError
 from tetrislab.settings import saved_settings
 
@@ -48,9 +48,11 @@ class Run:
             f"<Run of task {self.params.task}, {len(self.reward_tots):,} episodes: {self.results}>"
         )
 
-    def save(self, path: str | Path) -> None:
-        """Write a new HDF5 file."""
-        write_run(output_file(Path(path), RUNS), self)
+    def save(self, path: str | Path | None = None) -> Path:
+        """Write a new HDF5 file, by default under runs/."""
+        path = output_file(Path(path or new_name(self.params.task, ".h5")), RUNS)
+        write_run(path, self)
+        return path
 
     def group(self, path: str) -> dict[str, np.ndarray]:
         """The arrays under one path, by the rest of their names."""

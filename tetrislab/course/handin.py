@@ -16,7 +16,7 @@ from tetrislab.views import plots
 
 UNANSWERED = "(Your answer.)"
 OTHER_MB = 5  # the largest file, other than 2b's strategy, that is handed in
-FROM_THE_HANDOUT = ("tetris.py", "README.md", "requirements.txt", "pytest.ini")
+FROM_THE_HANDOUT = ("tetris.py", "README.md", "requirements.txt", "pytest.ini", "start.ipynb")
 
 
 def finished_runs(folder: Path) -> dict[str, Run]:

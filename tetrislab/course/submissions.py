@@ -83,6 +83,8 @@ def choose(name: str, root: Path, files: list[Path]) -> Submission:
         found += [f for f in files if f not in found and f.name != AGENT_2B and agents_in(f)]
     found.sort(key=rank)
     packed = [file for file in files if file.name.lower().endswith(PACKED)]
+    if found:  # the handout's own notebook saves its code to agentClass.py
+        packed = [file for file in packed if file.name != "start.ipynb"]
     if packed and all(map(is_skeleton, found)):
         what = "Only the untouched skeleton" if found else "No agentClass.py"
         advice = "The code must be in .py files, which may be in a .zip."

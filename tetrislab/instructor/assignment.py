@@ -1,6 +1,8 @@
 """The assignment's text and the skeleton, filled in from params.py and from the game itself."""
 
 import ast
+import json
+import re
 from pathlib import Path
 from string import Template
 
@@ -140,3 +142,17 @@ def skeleton() -> str:
     ours = (ROOT / "agentClass.py").read_text("utf-8")
     human = next(n for n in ast.parse(ours).body if getattr(n, "name", "") == "THumanAgent")
     return f"{template('skeleton.txt', **values)}\n\n{ast.get_source_segment(ours, human)}\n"
+
+
+def starter_notebook() -> str:
+    """In its template, each block of Python is a code cell, and the text between is a cell too."""
+    text, cells = template("start.md", skeleton=skeleton().strip(), answers=answers().strip()), []
+    for number, part in enumerate(re.split(r"(?m)^```(?:python)?$", text)):
+        cell: dict = {"cell_type": "markdown", "metadata": {}, "source": part.strip()}
+        if number % 2:
+            cell |= {"cell_type": "code", "execution_count": None, "outputs": []}
+        if part.strip():
+            cells.append(cell)
+    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
+    notebook = {"cells": cells, "metadata": kernel, "nbformat": 4, "nbformat_minor": 4}
+    return json.dumps(notebook, indent=1)

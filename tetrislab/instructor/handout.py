@@ -30,6 +30,7 @@ def student_files() -> dict[str, str]:
         "agentClass.py": assignment.skeleton(),
         "README.md": assignment.readme(),
         "answers.md": assignment.answers(),
+        "start.ipynb": assignment.starter_notebook(),
         "requirements.txt": source("tetrislab/instructor/templates/requirements.txt"),
         "pytest.ini": "[pytest]\ntestpaths = tetrislab/course/checks\naddopts = -rxs --tb=short\n",
     }
