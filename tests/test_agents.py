@@ -15,6 +15,7 @@ from tetrislab.game.rules import to_columns
 from tetrislab.game.tiles import make_tiles
 from tetrislab.solution.agent import TAfterstateAgent
 from tetrislab.solution.features import HORIZON, POINTS, describe
+from tetrislab.solution.network import muon_step
 
 
 def train(agent):
@@ -210,7 +211,7 @@ def test_afterstate_values_and_look_ahead_match_plain_search():
             elif depth:
                 later = np.mean([max(search(after, t, left - 1, 0)) for t in range(4)])
             else:
-                outputs = agent.average_network(agent.encode(to_columns(after)[None]))
+                outputs = agent.average_network(agent.encode(to_columns(after)[None]))[0]
                 later = POINTS * outputs[0, left - 2].item()
             values.append(reward + 0.9 * later)
         return values
@@ -229,8 +230,10 @@ def test_the_afterstate_agent_never_reads_the_coming_tiles():
         board.tile_sequence, board.agent = sequence, agent
         agent.fn_init(board)
         board.fn_restart()
+        agent.MOVES_PER_STEP = 1
         agent.fn_turn()
-        return agent.action, agent.exp_buffer.records[0].tobytes()
+        assert len(agent.exp_buffer)
+        return agent.action, agent.exp_buffer.records.tobytes()
 
     assert first_move([3] + [0] * 49) == first_move([3] + [6] * 49)
 
@@ -247,3 +250,24 @@ def test_networks_train_on_a_gpu_and_play_on_the_cpu(cli, task):
     )
     cli("resume=g.h5", "episode_count=120")
     assert cli("evaluate", "g.h5", "games=10")["games"] == 10
+
+
+def test_a_muon_step_goes_about_equally_far_in_every_direction():
+    generator = torch.Generator().manual_seed(0)
+    weight = torch.zeros(12, 5)
+    weight.grad = torch.randn(12, 5, generator=generator) * torch.tensor([1, 2, 5, 10, 30])
+    muon_step(weight, torch.zeros(12, 5), rate=1, bfloat16=False)
+    left, _, right = torch.linalg.svd(weight.grad, full_matrices=False)
+    torch.testing.assert_close(left.T @ -weight @ right.T, torch.eye(5), atol=0.35, rtol=0)
+
+
+@pytest.mark.parametrize("candidates", [0, 12])
+def test_a_practice_target_is_the_mean_over_tiles_of_the_best_q(candidates):
+    agent = TAfterstateAgent(0.001, 0, 10, mirror=2, candidates=candidates, seed=0)
+    TGameBoard(4, 4, 2, 50, agent, 1)
+    for _ in range(6):
+        agent.practise()
+    for record in agent.exp_buffer.records[: len(agent.exp_buffer)]:
+        for left in 1, 9:
+            q = agent.action_values(record["board"][None].repeat(4, 0), np.arange(4), left)
+            assert record["td_target"][left - 1] == pytest.approx(q.max(axis=1).mean(), abs=1e-3)

@@ -123,6 +123,7 @@ def test_any_words_give_checked_settings_or_a_refusal(words):
 def test_extreme_boards_train_and_evaluate(cli, agent, board, count):
     sizes = [f"{name}={n}" for name, n in zip(("N_row", "N_col", "tile_size"), board, strict=True)]
     small = ["episode_count=3", "replay_buffer_size=2", "batch_size=1"]
+    small += ["lookahead=0", "hidden=8"] if agent == "afterstate" else []
     run = cli(f"agent={agent}", *sizes, f"max_tile_count={count}", *small)
     assert cli("evaluate", run["file"], "games=2")["mean_return"] >= -100
 

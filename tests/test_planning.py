@@ -98,7 +98,7 @@ def test_a_large_game_is_refused_with_the_reason(cli):
     [
         "param_set=1c episode_count=20000",
         "param_set=2a episode_count=300 replay_buffer_size=300 epsilon_scale=100",
-        "param_set=1c agent=afterstate episode_count=100",
+        "param_set=1c agent=afterstate episode_count=30 hidden=16 batch_size=32",
     ],
 )
 def test_sampled_and_exact_values_agree(cli, monkeypatch, words):

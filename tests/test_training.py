@@ -22,7 +22,8 @@ from tetrislab.storage import read_run
 SMALL = {
     "table": "param_set=1c epsilon_scale=40",
     "dqn": "param_set=2a replay_buffer_size=60 epsilon_scale=30 sync_target_episode_count=7",
-    "afterstate": "param_set=2b N_row=6 N_col=5 replay_buffer_size=100 batch_size=16 hidden=16",
+    "afterstate": "param_set=2b N_row=6 N_col=5 replay_buffer_size=100 batch_size=16 hidden=16"
+    " practice_games=8 max_tile_count=6",
 }
 posix = pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals")
 

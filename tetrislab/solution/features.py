@@ -21,6 +21,20 @@ def count_bits(bits: int) -> int:
 
 
 @compiled
+def tall_side_left(boards: np.ndarray) -> np.ndarray:
+    """Each board or its mirror image, so that the network need learn only one of the two."""
+    result, last = boards.copy(), boards.shape[1] - 1
+    for b in range(len(boards)):
+        lean = 0
+        for c in range(last + 1):
+            lean += height(boards[b, c]) * (2 * c - last)
+        if lean > 0:
+            for c in range(last + 1):
+                result[b, c] = boards[b, last - c]
+    return result
+
+
+@compiled
 def describe(boards: np.ndarray, n_row: int, features: bool) -> np.ndarray:
     """The network's input for each board: its cells as 0 or 1, then, if `features`:
 

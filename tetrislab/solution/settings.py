@@ -10,16 +10,24 @@ OF = ("afterstate",)
 
 @dataclass(frozen=True)
 class AfterstateParams(Params):
+    """A saved file that lacks a setting gets its default. The presets are below."""
+
     alpha_scale: float = setting(
         0, "alpha falls to 2% of itself over this many episodes; 0: no decay", (0, 1e12), OF
     )
     temperature: float = setting(1.0, "softmax exploration, in points plus % of Q", (0, 1e6), OF)
     hidden: int = setting(192, "width of the first hidden layer", (2, 2048), OF)
     features: int = setting(1, "1: heights, holes and more; 0: cells only", (0, 1), OF)
-    mirror: int = setting(1, "1: also learn from mirrored boards", (0, 1), OF)
+    mirror: int = setting(
+        1, "1: also learn from mirrored boards; 2: turn the tall side left", (0, 2), OF
+    )
     lookahead: int = setting(
         0, "best moves that a saved strategy tries against each next tile", (0, 64), OF
     )
+    practice_games: int = setting(10, "games that it plays side by side to learn", (1, 4096), OF)
+    candidates: int = setting(0, "placements of a tile valued in practice; 0: all", (0, 128), OF)
+    muon: float = setting(0, "learning rate of the hidden layers; 0: Adam's alpha", (0, 1), OF)
+    bfloat16: int = setting(0, "1: train in 16 bits, which few processors do faster", (0, 1), OF)
 
     def takes(self, agents: tuple[str, ...]) -> bool:
         return self.agent in agents or "dqn" in agents
@@ -34,15 +42,21 @@ class AfterstateParams(Params):
 LARGE = replace(
     AfterstateParams(**asdict(PRESETS["2b"])),
     agent="afterstate",
-    episode_count=15_000,
+    episode_count=2_000,
     alpha=0.003,
-    alpha_scale=15_000,
+    alpha_scale=2_000,
     epsilon=0,
     epsilon_scale=0,
-    replay_buffer_size=50_000,
-    batch_size=256,
+    replay_buffer_size=30_000,
+    batch_size=768,
+    temperature=0.2,
+    mirror=2,
+    lookahead=4,
+    practice_games=128,
+    candidates=4,
+    muon=0.02,
 )
-SMALL = replace(LARGE, episode_count=3_000, alpha_scale=3_000)
+SMALL = replace(LARGE, episode_count=500, alpha_scale=500, lookahead=0)
 ARGUMENTS = "alpha", "epsilon", "episode_count"
 KINDS = {
     "afterstate": ("tetrislab.solution.agent", "TAfterstateAgent", ARGUMENTS, (SMALL, LARGE), "2b")
