@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import plain
 import pytest
 from conftest import ROOT
 from PIL import Image
@@ -73,3 +74,15 @@ def test_a_game_is_recorded_without_a_display(cli, monkeypatch):
         assert gif.n_frames > 7  # each move, some clears, and the end
     assert "already exists" in cli(*words, status=2)
     assert "must end in .gif" in cli(words[0], "output=game.mp4", status=2)
+
+
+@pytest.mark.parametrize(
+    ("values", "fault"),
+    [(lambda self: np.zeros(16), "the shape (16,) for"), (lambda self: self.Q, "attribute 'Q'")],
+)
+def test_values_that_cannot_be_used_are_pointed_out(values, fault):
+    class Mistaken(plain.TQAgent):
+        fn_q_values = values
+
+    run = tetrislab.train("1a", agent=Mistaken, episode_count=20, max_tile_count=3, seed=0)
+    assert any("fn_q_values is not used" in note and fault in note for note in run.notes)

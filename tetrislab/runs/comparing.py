@@ -8,7 +8,7 @@ import numpy as np
 def t_95(degrees: float) -> float:
     """Student's t lies within this of 0 with probability 0.95."""
     # With t = sqrt(degrees) * tan(angle), the density is in proportion to cos(angle)^(degrees - 1).
-    edges = np.linspace(0, np.pi / 2, 4001)
+    edges = np.linspace(0, min(np.pi / 2, 10 / degrees**0.5), 4001)  # beyond, next to nothing lies
     area = np.cumsum(np.cos((edges[:-1] + edges[1:]) / 2) ** (degrees - 1))
     return float(np.sqrt(degrees) * np.tan(np.interp(0.95 * area[-1], area, edges[1:])))
 
@@ -18,12 +18,17 @@ def margin_95(values: Any) -> Any:
     return t_95(len(values) - 1) * np.std(values, axis=0, ddof=1) / np.sqrt(len(values))
 
 
+def interval_95(values: Any) -> list[float] | None:
+    if len(values) < 2:
+        return None
+    mean, margin = float(np.mean(values)), float(margin_95(values))
+    return [mean - margin, mean + margin]
+
+
 def spread(values: list[float]) -> dict[str, Any] | None:
     if not values:
         return None
-    mean = float(np.mean(values))
-    margin = float(margin_95(values)) if len(values) > 1 else None
-    interval = None if margin is None else [mean - margin, mean + margin]
+    mean, interval = float(np.mean(values)), interval_95(values)
     return {"mean": mean, "interval_95": interval, "min": min(values), "max": max(values)}
 
 

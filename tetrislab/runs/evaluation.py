@@ -12,6 +12,7 @@ from tetrislab.planning.agreement import departure
 from tetrislab.planning.graph import Graph, explore
 from tetrislab.planning.policy import Policy, exact_return
 from tetrislab.planning.solver import optimal_return
+from tetrislab.runs.comparing import interval_95
 from tetrislab.runs.luck import Values, luck_of_deal, luck_of_deals, without_luck
 from tetrislab.runs.policies import Asked, Moves, NoPolicy, from_batches, values_from_batches
 from tetrislab.runs.progress import progress_bar
@@ -63,6 +64,8 @@ class Evaluation:
                 "Play is not shown to be greedy: the agent varies its move in every position "
                 "tried. It still explores, or its values are all tied."
             )
+        if fault := fault_in_values(player):
+            self.notes.append(f"fn_q_values is not used: {fault}.")
         if difference := departure(params.game):
             self.notes.append(f"No optimum or exact value: {difference}.")
             return
@@ -141,11 +144,18 @@ class Evaluation:
         }
 
 
-def interval_95(returns: np.ndarray) -> list[float] | None:
-    if len(returns) < 2:
-        return None
-    mean, margin = float(returns.mean()), 1.96 * float(returns.std(ddof=1)) / len(returns) ** 0.5
-    return [mean - margin, mean + margin]
+def fault_in_values(player: Player) -> str:
+    """What is wrong with the agent's `fn_q_values`. Empty if nothing is, or if it has none."""
+    if not hasattr(player.agent, "fn_q_values"):
+        return ""
+    try:
+        shape = np.shape(player.agent.fn_q_values())
+    except NotImplementedError:
+        return ""
+    except AttributeError as error:
+        return f"it gave {error!r}"
+    count = len(player.actions[player.board.cur_tile_type])
+    return "" if shape == (count,) else f"it gave the shape {shape} for {count} valid placements"
 
 
 def play_in_step(

@@ -7,6 +7,10 @@ from tetrislab.runs.stepping import Step
 from tetrislab.views.drawing import ACCENT, DIM, GRID, TEXT, WELL, Color, Rect, pygame, write
 
 Line = tuple[str, Color]
+NO_VALUES = [
+    "To see the update, give the agent fn_q_values,",
+    "with one value per valid placement.",
+]
 
 
 def number(value: float) -> str:
@@ -18,8 +22,8 @@ def explanation(step: Step, action: int | None, params: Params) -> list[Line]:
     """The update that the assignment asks for, with this move's numbers, and what the agent did."""
     ending = " The game is over." if step.done else ""
     if action is None or step.q_before is None or step.q_after is None:
-        why = "The tile sticks out." if action is None else "Write fn_q_values to see the update."
-        return [(f"Reward {step.reward:g}.{ending}", TEXT), (why, DIM)]
+        why = ["The tile sticks out."] if action is None else NO_VALUES
+        return [(f"Reward {step.reward:g}.{ending}", TEXT), *((line, DIM) for line in why)]
     old, new = step.q_before[action], step.q_after[action]
     future = 0.0 if step.next_q is None else step.next_q.max()
     target = step.reward + params.gamma * future
