@@ -110,7 +110,7 @@ def add_losses(figure: Figure, above: Axes, runs: list[Run]) -> None:
     above.set_xlabel("")
     above.tick_params(labelbottom=False)
     axes = figure.add_axes((left, bottom, width, 0.24 * height), sharex=above)
-    axes.set(xlabel="episode", ylabel="loss, mean over 100")
+    axes.set(xlabel="episode", ylabel="loss")
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25)
     for i, run in enumerate(runs):
