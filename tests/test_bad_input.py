@@ -6,7 +6,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from conftest import ROOT
+from conftest import ROOT, integration
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -112,6 +112,7 @@ def test_any_words_give_checked_settings_or_a_refusal(words):
         assert TGameBoard(*params.game[:4], None, params.stochastic_prob).tile_count == 1
 
 
+@integration
 @settings(max_examples=12)
 @given(
     st.sampled_from(["table", "dqn", "afterstate"]),
@@ -175,6 +176,7 @@ def test_a_damaged_file_is_refused_or_reads_the_same(kind, where, flip):
         )
 
 
+@integration
 @settings(max_examples=60)
 @given(st.sampled_from(KINDS), st.data())
 def test_a_file_with_a_foreign_part_never_gives_a_traceback(capsys, monkeypatch, kind, data):

@@ -45,6 +45,7 @@ def test_results_depend_on_the_seed_alone_and_only_missing_runs_are_made(cli):
     assert rewards(again) == rewards(two)
 
 
+@integration
 def test_a_run_that_fails_or_dies_loses_no_other(cli):
     line = "self.alpha, self.epsilon, self.episode_count ="
     trap = f"assert alpha != 0.2, 'no'; alpha == 0.3 and __import__('os')._exit(1); {line}"
@@ -124,6 +125,7 @@ def test_the_report_takes_the_shipped_strategy_unless_asked_to_train(cli, monkey
         assert len(cli(*words, asking, status=1)["failed"]) == 2
 
 
+@integration
 def test_a_worker_that_is_killed_loses_no_other_run():
     class Fatal:
         def __reduce__(self):

@@ -14,7 +14,7 @@ from types import SimpleNamespace
 import h5py
 import numpy as np
 import pytest
-from conftest import ROOT, run_process
+from conftest import ROOT, integration, run_process
 
 from tetrislab.runs import training
 from tetrislab.storage import read_run
@@ -102,6 +102,7 @@ def test_a_tabular_run_imports_neither_torch_nor_pygame():
     assert run_process(code, script="-c", env=environment).stdout.splitlines()[-1] == "set()"
 
 
+@integration
 @posix
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_saves_and_says_how_to_go_on(cli, number):
