@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tetrislab.course.archives import unpack
 from tetrislab.course.submissions import files_under
 from tetrislab.errors import InputError
 from tetrislab.instructor.assignment import skeleton
@@ -251,3 +252,13 @@ def test_a_virtual_environment_of_any_name_is_skipped():
 def test_a_file_saved_as_utf_16_is_named_as_such(cli):
     Path("mine.py").write_text(SOLVED, "utf-16")
     assert "save as UTF-8" in cli("agent_file=mine.py", status=2)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp437"])
+def test_accents_survive_a_zip_file_that_does_not_name_its_encoding(encoding):
+    name = "Åsa Ö.py".encode(encoding)
+    with zipfile.ZipFile("a.zip", "w") as archive:
+        archive.writestr("#" * len(name), "")
+    Path("a.zip").write_bytes(Path("a.zip").read_bytes().replace(b"#" * len(name), name))
+    unpack(Path("a.zip"), Path("out"), limit_mb=1)
+    assert [file.name for file in Path("out").iterdir()] == ["Åsa Ö.py"]

@@ -1,5 +1,6 @@
 """Reads and writes zip files."""
 
+import contextlib
 import io
 import zipfile
 import zlib
@@ -26,6 +27,9 @@ def is_zip(path: Path) -> bool:
 def wanted_members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
     for member in archive.infolist():
         member.filename = member.filename.replace("\\", "/")  # as PowerShell writes them
+        # macOS and Linux write names in UTF-8 without saying so, and zipfile then reads cp437.
+        with contextlib.suppress(UnicodeError):
+            member.filename = member.filename.encode("cp437").decode("utf-8")
     paths = {member: PurePosixPath(member.filename) for member in archive.infolist()}
     places = {place for path in paths.values() for place in (path, path.parent)}
     environments = {p.parent for p in places if p.name in ENVIRONMENT_SIGNS and p.parent.name}

@@ -32,7 +32,7 @@ def spread(graded: list[tuple[Row, Record]]) -> str:
     axes.hist(
         finals.clip(0, most), np.linspace(-most / 24, most * 25 / 24, 14).tolist(), rwidth=0.9
     )
-    axes.set_title(f"Median {statistics.median(finals):g}, mean {finals.mean():.1f}", loc="left")
+    axes.set_title(f"Median {statistics.median(finals):.1f}, mean {finals.mean():.1f}", loc="left")
     axes.yaxis.set_major_locator(MaxNLocator(integer=True))
     axes.spines[["top", "right"]].set_visible(False)
     return counts + picture(figure, "The spread of final marks")
