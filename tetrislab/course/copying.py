@@ -4,24 +4,19 @@ import itertools
 import shutil
 from pathlib import Path
 
-from tetrislab.course.submissions import agents_in, files_under, own_name, owner
+from tetrislab.course.submissions import MAX_SEARCHED, agents_in, files_under
 
 MAX_FILES, MAX_BYTES = 2_000, 20_000_000  # in a copy, and for each file in it
 
 
 def copy(agent_file: Path, is_loose: bool, target: Path) -> Path:
     """Copy the agent file and the student's files around it. Returns the agent file's copy."""
-    home, student = agent_file.parent, owner(agent_file)
-    if not is_loose:
-        around = files_under(home)
-    elif student:
-        around = (file for file in sorted(home.iterdir()) if owner(file) == student)
-    else:
-        around = home.glob("*.py")
-    for file in [*itertools.islice(around, MAX_FILES), agent_file]:
+    home = agent_file.parent
+    around = home.glob("*.py") if is_loose else files_under(home)
+    # Code goes first, so that no number of other files can crowd it out.
+    files = sorted(itertools.islice(around, MAX_SEARCHED), key=lambda file: file.suffix != ".py")
+    for file in [*files[:MAX_FILES], agent_file]:
         destination = target / file.relative_to(home)
-        if student and owner(file) == student:
-            destination = destination.with_name(own_name(file))
         if file.is_file() and file.stat().st_size <= MAX_BYTES:
             destination.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, destination)

@@ -15,8 +15,6 @@ from tetrislab.errors import InputError
 AGENT_2B = "agent2b.py"
 STUDENT_MB, ZIPS_DEEP = 500, 3  # for all that one student's zip files hold
 MAX_SEARCHED = 20_000  # files, per student
-# Canvas puts a class in one folder, as name[_LATE]_user_upload_file. "-1" marks a second upload.
-CANVAS = re.compile(r"(?i)(.+?)(?:_LATE)?(_\d{2,})_\d{3,}_(.+?)(?:-\d+(?=\.py$))?(\.\w+)?")
 PACKED = (".zip", ".gz", ".tgz", ".tar", ".7z", ".rar", ".ipynb", ".py.txt")  # may hold agents
 
 
@@ -38,16 +36,6 @@ def files_under(folder: Path) -> Iterator[Path]:
         folders[:] = sorted(name for name in wanted if not is_environment(Path(parent, name)))
         names.sort(key=lambda name: (not name.endswith(".py"), name))
         yield from (Path(parent, name) for name in filter(is_wanted, names))
-
-
-def owner(path: Path) -> str:
-    """The student, if Canvas has named the file."""
-    return found.expand(r"\1\2") if (found := CANVAS.fullmatch(path.name)) else ""
-
-
-def own_name(path: Path) -> str:
-    """The name that the student gave the file."""
-    return found.expand(r"\3\4") if (found := CANVAS.fullmatch(path.name)) else path.name
 
 
 def source_of(path: Path) -> bytes:
