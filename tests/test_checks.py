@@ -1,12 +1,14 @@
 """The grading checks themselves: no false accusation, and each mistake named once."""
 
+import functools
 import itertools
+import random
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from conftest import integration
-from mistakes import HINTS, MISTAKES, PLAIN, STEP, ZERO_GRAD, planted
+from mistakes import HINTS, MISTAKES, PLAIN, SAMPLE, STEP, ZERO_GRAD, planted
 from verdicts import CORRECT, objections, share
 
 from params import PRESETS
@@ -61,7 +63,7 @@ def test_a_sample_of_the_planted_mistakes_is_caught(name):
 @pytest.mark.parametrize("name", MISTAKES)
 def test_a_mistake_is_named_and_nothing_else_is(name):
     check, word, edits = MISTAKES[name]
-    found = objections(file_with(edits), kind_of(check))
+    found = objections(file_with(edits), kind_of(check), trains=False)
     assert mistakes_in(found) == [check] and word in str(found[check])
     assert not with_status(found, "hint", "not checked")
     assert share(found) <= 0.9
@@ -71,7 +73,7 @@ def test_a_mistake_is_named_and_nothing_else_is(name):
 @pytest.mark.parametrize("name", HINTS)
 def test_a_hint_is_no_mistake(name):
     check, word, edits = HINTS[name]
-    found = objections(file_with(edits), kind_of(check))
+    found = objections(file_with(edits), kind_of(check), trains=False)
     assert with_status(found, "hint") == [check] and word in str(found[check])
     assert not mistakes_in(found)
 
@@ -87,7 +89,7 @@ def test_a_hint_is_no_mistake(name):
 def test_each_of_several_mistakes_is_named(names):
     checks = [MISTAKES[name].check for name in names]
     edits = [edit for name in names for edit in MISTAKES[name].edits]
-    found = objections(file_with(edits), kind_of(checks[0]))
+    found = objections(file_with(edits), kind_of(checks[0]), trains=False)
     assert sorted(mistakes_in(found)) == sorted(checks)
     assert share(found) <= 0.5
 
@@ -101,8 +103,8 @@ def test_each_of_several_mistakes_is_named(names):
         ("table_misses_last_column", "table_all_placements", "(3, 0)", 0.01, 0.9),
         ("table_forgets_explored_action", "table_explored_update", "remembered", 0.5, 0.9),
         ("dqn_picks_worst", "dqn_greedy", "lowest", 0.01, 0.25),
-        ("dqn_target_uses_old_state", "dqn_target", "old state", 0.01, 0.9),
-        ("dqn_newest_batch", "dqn_batches", "newest", 0.01, 0.9),
+        ("dqn_target_uses_old_state", "dqn_target", "old state", 0.01, 0.25),
+        ("dqn_newest_batch", "dqn_batches", "newest", 0.01, 0.25),
         ("dqn_no_activation", "dqn_activations", "unchanged", 0.01, 0.9),
         ("dqn_one_action_per_batch", "dqn_output", "the same output", 0.01, 0.25),
         ("dqn_punishes_invalid_moves", "dqn_valid_moves", "invalid", 0.01, 0.9),
@@ -127,6 +129,83 @@ def test_unusual_but_correct_cases(case, hints):
     assert list(found) == with_status(found, "hint") == hints
 
 
+PER_SAMPLE = [
+    "        states, actions, rewards,",
+    """        loss = 0
+        for state, action, reward, following, mask, done in batch:
+            future = 0 if done else self.target(torch.tensor(following)[None])[0, mask].max().item()
+            loss += (self.network(torch.tensor(state)[None])[0, action] - reward - future) ** 2
+        self.network.zero_grad(), loss.backward(), self.optimizer.step()
+        return
+        states, actions, rewards,""",
+]
+DUELING = [
+    "        self.target = copy",
+    """        class Dueling(nn.Module):
+            def __init__(self, body):
+                super().__init__()
+                self.body, self.value, self.gain = body[:4], nn.Linear(64, 1), body[4]
+
+            def forward(self, x):
+                gain = self.gain(hidden := self.body(x))
+                return self.value(hidden) + gain - gain.mean(-1, keepdim=True)
+
+        self.network = Dueling(self.network)
+        self.target = copy""",
+]
+Q_ON_READING = [
+    *("q = self.network(torch.from_numpy(self.state))", "q = self.q", "ravel(), tile])"),
+    "ravel(), tile]); self.q = self.network(__import__('torch').tensor(self.state)).detach()",
+]
+LOSS_BY_SIGN = ["0 if self.gameboard.gameover", "0 if reward < 0 or self.gameboard.gameover"]
+
+
+@integration
+@pytest.mark.parametrize(
+    ("kind", "edits"),
+    [("dqn", PER_SAMPLE), ("dqn", DUELING), ("dqn", Q_ON_READING), ("table", LOSS_BY_SIGN)],
+)
+def test_other_ways_to_write_it_keep_full_marks(kind, edits):
+    assert share(objections(file_with(edits), kind)) == 1
+
+
+def test_an_agent_that_counts_on_the_courses_buffer_size_is_left_to_a_person():
+    edits = [SAMPLE, "[self.exp_buffer[i] for i in random.sample(range(10_000), 32)]"]
+    found = objections(file_with(edits), "dqn", trains=False)
+    assert not mistakes_in(found) and "replay_buffer_size" in found["dqn_steps"].happened
+
+
+def test_one_crash_gives_one_message():
+    found = objections(file_with([STEP, "self.optimiser.step()"]), "dqn")
+    (failed,) = with_status(found, "failed")
+    assert "optimiser" in found[failed].happened and share(found) <= 0.25
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", MODULES)
+def test_a_further_mistake_does_not_raise_a_mark(kind):
+    """Over random pairs of the planted mistakes that can be combined."""
+
+    @functools.cache
+    def mark(*names):
+        edits = [edit for name in names for edit in MISTAKES[name].edits]
+        return share(objections(file_with(edits), kind, trains=False))
+
+    names = [name for name in MISTAKES if kind_of(MISTAKES[name].check) == kind]
+    pairs = [(a, b) for a, b in itertools.combinations(names, 2) if can_combine(a, b)]
+    pairs = random.Random(0).sample(pairs, 40)
+    assert [(a, b) for a, b in pairs if mark(a, b) > min(mark(a), mark(b))] == []
+
+
+def can_combine(first, second):
+    """Neither edit touches the text that the other one needs."""
+    return all(
+        old in planted(MISTAKES[one].edits)
+        for one, other in [(first, second), (second, first)]
+        for old in MISTAKES[other].edits[::2]
+    )
+
+
 def test_a_counterexample_can_be_followed_by_hand():
     subject = Subject("table", [CASES / "table_running_total" / "agentClass.py"])
     *lines, last = subject.verdict(test_table.test_table_update).example.splitlines()
@@ -141,7 +220,7 @@ def test_learning_that_cannot_be_observed_is_neither_passed_nor_failed():
         *(ZERO_GRAD, "self.network.zero_grad()", STEP),
         "[p.data.sub_(self.alpha * p.grad.sign()) for p in self.network.parameters()]",
     ]
-    found = objections(file_with(edits), "dqn")
+    found = objections(file_with(edits), "dqn", trains=False)
     assert {finding.status for finding in found.values()} == {"not checked"}
     assert "dqn_target" in found and "dqn_greedy" not in found
 
@@ -172,7 +251,7 @@ def test_the_checks_follow_a_variant(variant, kind):
     discounts = ["reward + future", "reward + G * future", "done, 0, future", "done, 0, G * future"]
     fixed = [edit.replace("G", "0.9") for edit in discounts]
     assert objections(file_with(fixed), kind) == {}
-    assert mistakes_in(objections(PLAIN, kind)) == [f"{kind}_discount"]
+    assert mistakes_in(objections(PLAIN, kind, trains=False)) == [f"{kind}_discount"]
     four_columns = [*fixed, "board.N_col - len", "4 - len"]
     assert mistakes_in(objections(file_with(four_columns), kind)) == [f"{kind}_all_placements"]
 

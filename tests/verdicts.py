@@ -15,10 +15,12 @@ CORRECT = {file.parent.name: file for file in sorted(SUBMISSIONS.glob("*/agentCl
 CORRECT["plain"] = PLAIN
 
 
-def objections(file, kind, seed=0, stop_at_failure=False):
+def objections(file, kind, seed=0, stop_at_failure=False, trains=True):
     """The checks that did not pass, with their findings."""
     subject, found = Subject(kind, [file], seed), {}
     for check in checks_of(kind, full=False):
+        if not trains and name_of(check).endswith("_trains"):
+            continue
         with contextlib.redirect_stdout(io.StringIO()):
             finding = subject.verdict(check)
         if finding:

@@ -20,7 +20,7 @@ from tetrislab.course.checks.subject import Subject, experiment, not_checked
 if TYPE_CHECKING:
     from tetrislab.course.checks.spy import Run, Step
 
-ALPHA, SYNC, GAMES = 0.0000123, 4, 44
+ALPHA, SYNC, GAMES = 0.0000123, 4, 40  # GAMES come after those that fill the buffer
 GAPS = [sign * gap for gap in (0.01, 0.1, 0.3, 0.7, 1.5, 3.5, 7.5, 15.5, 45.5) for sign in (1, -1)]
 
 
@@ -115,7 +115,7 @@ def write_scripts(dqn: Subject, lesson: Lesson) -> list[list[Move]]:
             script = game.script(situations, rewards, random.choice([LOSS, LIMIT]))
             if all(is_new(move.situation, move.tile_count) for move in script):
                 scripts.append(script)
-            if sum(map(len, scripts[:-GAMES])) > buffer_size(dqn) - 20:
+            if len(scripts) == GAMES + buffer_size(dqn) // 3:
                 return scripts
     not_checked("the network gets the same input in too many situations.")
 

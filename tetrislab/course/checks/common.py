@@ -224,8 +224,8 @@ def trains(subject: Subject, preset: Params, good_return: float) -> None:
         if results[-1] >= least:
             return
     mistake(
-        f"task {preset.task} ends with a mean return of at least {least:.0f}. Random play gets "
-        f"{at_random:.0f}.",
+        f"a training of {preset.episode_count:,} games of {preset.max_tile_count} tiles ends with "
+        f"a mean return of at least {least:.0f}. Random play gets {at_random:.0f}.",
         f"three trainings ended with {', '.join(f'{result:.0f}' for result in results)}.",
         "the other failed checks and the hints.",
     )

@@ -208,5 +208,5 @@ class Board(TGameBoard):
 
     def end_exploration(self, game: Game) -> None:
         """Go on to a late episode. Some agents work out their epsilon only when a game ends."""
-        self.agent.episode = EPISODE_COUNT - 50
+        self.agent.episode = EPISODE_COUNT - 200
         self.play(game.script([game.situation()], [0], LIMIT))

@@ -71,6 +71,12 @@ def title(check: Check) -> str:
     return (check.__doc__ or "").partition("\n")[0].rstrip(".")
 
 
+def weighed(module: dict[str, Any]) -> list[Check]:
+    """A module's checks of the algorithm: those that cost a share of a task."""
+    names = [f"test_{name}" for name in WEIGHTS if isinstance(WEIGHTS[name].cost, float)]
+    return [module[name] for name in names if name in module]
+
+
 def blocked_by(check: Check) -> Finding:
     return Finding("blocked", f'first fix "{title(check)}".')
 
@@ -156,6 +162,9 @@ class Subject:
             return Finding("not checked", f"the package {error.name} is not installed here.")
         if isinstance(error, OSError | MemoryError):
             return Finding("not checked", f"{self.name} needs something that is not here. {what}")
+        files = [Path(frame.filename).name for frame in traceback.extract_tb(error.__traceback__)]
+        if "rig.py" not in files:  # the agent's code is run from there, so this error is ours
+            return Finding("not checked", f"the checks could not make sense of it. {what}")
         return Finding("failed", what, f"{self.name} runs without an error.", "that line.")
 
     def describe(self, error: BaseException) -> str:

@@ -1,6 +1,8 @@
 """Checks of TDQNAgent. They dictate what its networks put out, and watch moves and gradients."""
 
+import contextlib
 from collections import Counter, defaultdict
+from dataclasses import replace
 from itertools import pairwise
 from statistics import median
 
@@ -11,7 +13,14 @@ from tetrislab.course.checks.batches import ALPHA, SYNC, Lesson, Pull, buffer_si
 from tetrislab.course.checks.common import game_of, is_uneven
 from tetrislab.course.checks.network import Chooser, anatomy, greedy_board, layout, rows_of, runs_in
 from tetrislab.course.checks.rig import LIMIT, LOSS, Board, Placement, Situation
-from tetrislab.course.checks.subject import Subject, experiment, mistake, not_checked
+from tetrislab.course.checks.subject import (
+    EPISODE_COUNT,
+    Subject,
+    experiment,
+    mistake,
+    not_checked,
+    weighed,
+)
 from tetrislab.course.checks.targets import Rule
 
 
@@ -70,6 +79,7 @@ def test_dqn_exploration(dqn: Subject) -> None:
     common.explores_everywhere(dqn, placements)
 
 
+@experiment
 def network_is_visible(dqn: Subject) -> None:
     dqn.needs(test_dqn_plays)
     if not anatomy(dqn):
@@ -169,22 +179,30 @@ def steps_with(dqn: Subject, moves: int, **arguments: float) -> bool:
     return bool(spy.steps)
 
 
-def learning_is_visible(dqn: Subject) -> None:
+@experiment
+def takes_a_small_buffer(dqn: Subject) -> None:
     dqn.needs(test_dqn_plays)
-    from torch.optim import Optimizer
-
-    size = buffer_size(dqn)
-    if steps_with(dqn, 5 * size, replay_buffer_size=size):
-        return
+    with contextlib.suppress(LookupError, ValueError):  # it may count on the course's size
+        if steps_with(dqn, 5 * buffer_size(dqn), replay_buffer_size=buffer_size(dqn)):
+            return
     if steps_with(dqn, dqn.preset.replay_buffer_size + 200):
         not_checked("it learns only with the course's replay_buffer_size. Use the argument.")
-    if not any(isinstance(value, Optimizer) for value in vars(Board(dqn).agent).values()):
-        not_checked("no torch optimizer was seen, and only those can be observed.")
+
+
+@experiment
+def learning_is_visible(dqn: Subject) -> None:
+    """If nothing steps although the weights change, the agent changes them in its own way."""
+    network_is_visible(dqn)
+    takes_a_small_buffer(dqn)
+    turns = lesson_of(dqn).turns
+    runs = {(run.network, run.weights) for turn in turns for run in turn.runs}
+    if not any(turn.steps for turn in turns) and len(runs) > len({run[0] for run in runs}) + 20:
+        not_checked("no torch optimizer changes the weights, and only those can be observed.")
 
 
 def test_dqn_steps(dqn: Subject) -> None:
     """Learning starts when the buffer is full, and then each move makes one step."""
-    dqn.needs(network_is_visible, learning_is_visible)
+    learning_is_visible(dqn)
     size, turns = buffer_size(dqn), lesson_of(dqn).turns
     stepped = [move for move, turn in enumerate(turns, start=1) if turn.steps]
     most = max(max(Counter(s.optimizer for s in t.steps).values(), default=0) for t in turns)
@@ -209,7 +227,7 @@ def test_dqn_steps(dqn: Subject) -> None:
 
 def stepping(dqn: Subject) -> Lesson:
     """The lesson, if the optimizer stepped often enough in it to be judged."""
-    dqn.needs(network_is_visible, learning_is_visible)
+    learning_is_visible(dqn)
     if sum(bool(turn.steps) for turn in lesson_of(dqn).turns) < 20:
         dqn.needs(test_dqn_steps)
     return lesson_of(dqn)
@@ -497,12 +515,17 @@ def test_dqn_loss(dqn: Subject) -> None:
 
 def test_dqn_trains(dqn: Subject) -> None:
     """Training works."""
-    dqn.needs(test_dqn_plays)
-    if dqn.passes(network_is_visible) and not steps_with(dqn, 300, replay_buffer_size=100):
-        dqn.needs(learning_is_visible)
-    settings = {"alpha": 0.003, "epsilon_scale": 500, "sync_target_episode_count": 20}
-    size = 4 * dqn.preset.batch_size + 100
-    common.solves_puzzles(dqn, games=size + 300, replay_buffer_size=size, **settings)
+    takes_a_small_buffer(dqn)
+    quick = replace(dqn.preset, alpha=0.004, epsilon_scale=800, sync_target_episode_count=20)
+    size = 4 * quick.batch_size + 100
+    settings = vars(replace(quick, replay_buffer_size=size, episode_count=EPISODE_COUNT))
+    common.solves_puzzles(dqn, games=size + 300, **settings)
+    # An agent that follows the algorithm needs no more proof. Any other must learn short real
+    # games. The bar for those was measured on the 4x4 board, and holds for no other.
+    is_measured = (quick.N_row, quick.N_col, quick.tile_size) == (4, 4, 2)
+    if is_measured and not dqn.passes(*weighed(globals()), test_dqn_max_valid):
+        short = replace(quick, max_tile_count=8, episode_count=1300, replay_buffer_size=1000)
+        common.trains(dqn, replace(short, stochastic_prob=1), good_return=20)
 
 
 def test_dqn_trains_2a(dqn: Subject) -> None:

@@ -8,7 +8,7 @@ from tetrislab.course.checks import common, endings, replay
 from tetrislab.course.checks.common import game_of, shares, tally
 from tetrislab.course.checks.replay import ALPHA, Replay, Rule
 from tetrislab.course.checks.rig import LIMIT, LOSS, Board, Placement, Situation
-from tetrislab.course.checks.subject import Subject, experiment, mistake
+from tetrislab.course.checks.subject import Subject, experiment, mistake, weighed
 
 EPSILON = 0.3  # of the agents that explore in these checks
 
@@ -256,9 +256,7 @@ def test_table_trains(table: Subject) -> None:
     table.needs(test_table_plays)
     common.solves_puzzles(table, games=300, alpha=ALPHA, epsilon=0)
     # An agent that follows the algorithm needs no more proof. Any other must train task 1a.
-    verified = [test_table_valid_moves, test_table_all_placements, test_table_state]
-    verified += [test_table_update, test_table_alpha, test_table_discount]
-    if not table.passes(*verified, test_table_end_of_game, test_table_max_valid):
+    if not table.passes(*weighed(globals()), test_table_end_of_game, test_table_max_valid):
         trains(table, "1a")
 
 
