@@ -121,6 +121,14 @@ MISTAKES = {
         "schedule",
         [SCHEDULE, "max(self.epsilon, np.exp(-self.episode / self.epsilon_scale))"],
     ),
+    "schedule by the sync count": Mistake(
+        "dqn_epsilon_schedule",
+        "schedule",
+        ["/ self.epsilon_scale", "/ self.sync_target_episode_count"],
+    ),
+    "last moves are not stored": Mistake(
+        "dqn_batches", "last move", ["self.exp_buffer.append(", "done or self.exp_buffer.append("]
+    ),
     "learns early": Mistake(
         "dqn_steps", "before the buffer", [FULL, "len(self.exp_buffer) >= self.batch_size"]
     ),
@@ -321,7 +329,7 @@ HINTS = {
         "dqn_target_is_constant", "gradient", [NO_GRAD, "if True:\n            future"]
     ),
     "target starts on its own": Mistake(
-        "dqn_target_is_constant",
+        "dqn_first_copy",
         "starts as a copy",
         ["self.optimizer = torch", "self.target[0].reset_parameters(); self.optimizer = torch"],
     ),

@@ -3,18 +3,18 @@
 import functools
 import itertools
 import random
+import re
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from conftest import integration
 from mistakes import HINTS, MISTAKES, PLAIN, SAMPLE, STEP, ZERO_GRAD, planted
-from verdicts import CORRECT, objections, share
+from verdicts import CORRECT, objections, share, subject_of
 
 from params import PRESETS
-from tetrislab.course.checks import test_table
-from tetrislab.course.checks.plan import MODULES, unsupported
-from tetrislab.course.checks.subject import Subject
+from tetrislab.course.checks.plan import MODULES, checks_of, unsupported
+from tetrislab.course.checks.subject import CLASSES
 from tetrislab.course.checks.weights import LEARNS, WEIGHTS, share_earned
 
 CASES = Path(__file__).parent / "submissions" / "cases"
@@ -44,7 +44,7 @@ def mistakes_in(found):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", [pytest.param(0, marks=pytest.mark.integration), *range(1, 20)])
-@pytest.mark.parametrize("kind", MODULES)
+@pytest.mark.parametrize("kind", CLASSES)
 @pytest.mark.parametrize("name", [*CORRECT, "ours"])
 def test_correct_submissions_pass_everything(name, kind, seed):
     assert objections(CORRECT.get(name, OURS), kind, seed) == {}
@@ -53,8 +53,7 @@ def test_correct_submissions_pass_everything(name, kind, seed):
 @pytest.mark.parametrize("name", list(MISTAKES)[::4] + list(HINTS)[::4])
 def test_a_sample_of_the_planted_mistakes_is_caught(name):
     check, word, edits = (MISTAKES | HINTS)[name]
-    subject = Subject(kind_of(check), [file_with(edits)])
-    finding = subject.verdict(getattr(MODULES[subject.kind], f"test_{check}"))
+    finding = subject_of(file_with(edits), kind_of(check)).verdict(check)
     assert finding.status == ("failed" if name in MISTAKES else "hint")
     assert word in str(finding)
 
@@ -182,7 +181,7 @@ def test_one_crash_gives_one_message():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", MODULES)
+@pytest.mark.parametrize("kind", CLASSES)
 def test_a_further_mistake_does_not_raise_a_mark(kind):
     """Over random pairs of the planted mistakes that can be combined."""
 
@@ -207,8 +206,8 @@ def can_combine(first, second):
 
 
 def test_a_counterexample_can_be_followed_by_hand():
-    subject = Subject("table", [CASES / "table_running_total" / "agentClass.py"])
-    *lines, last = subject.verdict(test_table.test_table_update).example.splitlines()
+    subject = subject_of(CASES / "table_running_total" / "agentClass.py", "table")
+    *lines, last = subject.verdict("table_update").example.splitlines()
     assert lines[3].startswith("|") and "with tile" in lines[3]
     assert 1 <= len(lines[4:]) <= 8 and "is better, but the agent took" in last
 
@@ -231,8 +230,12 @@ def test_the_weights_keep_their_promises():
     for some in itertools.product(set(costs), repeat=3):
         assert share_earned(list(some)) <= share_earned(list(some[:2]))
         assert LEARNS not in some or share_earned(list(some)) <= 0.25
-    names = {name for module in MODULES.values() for name in vars(module)}
-    assert {f"test_{check}" for check in WEIGHTS} <= names
+
+
+def test_checks_refer_only_to_checks_that_exist():
+    names = {name for kind in CLASSES for name in checks_of(kind, full=True)}
+    for file in Path(MODULES[0].__file__).parent.glob("*.py"):
+        assert set(re.findall(r'"((?:table|dqn)_\w+)"', file.read_text())) <= names, file
 
 
 @pytest.fixture
@@ -244,7 +247,7 @@ def variant(monkeypatch):
     return change
 
 
-@pytest.mark.parametrize("kind", MODULES)
+@pytest.mark.parametrize("kind", CLASSES)
 def test_the_checks_follow_a_variant(variant, kind):
     variant(N_row=5, N_col=5, max_tile_count=30, gamma=0.9)
     assert unsupported() == []
@@ -267,7 +270,7 @@ def test_a_gamma_keyword_is_given_the_presets(variant):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", MODULES)
+@pytest.mark.parametrize("kind", CLASSES)
 @pytest.mark.parametrize(
     "settings",
     [

@@ -175,7 +175,7 @@ def grade_with(status_of):
 
 
 def test_a_mistake_costs_its_share_of_each_task_that_it_touches():
-    failed = "test_table_ties", "test_table_epsilon", "test_dqn_trains", "test_dqn_loss"
+    failed = "table_ties", "table_epsilon", "dqn_trains", "dqn_loss"
     grade = grade_with(lambda check: "failed" if check in failed else "passed")
     assert [grade.points(task) for task in ("1a", "1b", "1c", "2a")] == [2.55, 0.6, 0.6, 0.9]
     assert "Ties are broken at random (costs 15%)" in feedback.text(grade)

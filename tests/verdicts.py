@@ -7,7 +7,7 @@ from pathlib import Path
 from mistakes import PLAIN
 
 from tetrislab.course.checks.plan import checks_of
-from tetrislab.course.checks.subject import Subject, name_of
+from tetrislab.course.checks.subject import Subject
 from tetrislab.course.checks.weights import WEIGHTS, share_earned
 
 SUBMISSIONS = Path(__file__).parent / "submissions"
@@ -15,16 +15,20 @@ CORRECT = {file.parent.name: file for file in sorted(SUBMISSIONS.glob("*/agentCl
 CORRECT["plain"] = PLAIN
 
 
+def subject_of(file, kind, seed=0):
+    return Subject(kind, [file], checks_of(kind, full=False), seed)
+
+
 def objections(file, kind, seed=0, stop_at_failure=False, trains=True):
     """The checks that did not pass, with their findings."""
-    subject, found = Subject(kind, [file], seed), {}
-    for check in checks_of(kind, full=False):
-        if not trains and name_of(check).endswith("_trains"):
+    subject, found = subject_of(file, kind, seed), {}
+    for check in subject.checks:
+        if not trains and check.endswith("_trains"):
             continue
         with contextlib.redirect_stdout(io.StringIO()):
             finding = subject.verdict(check)
         if finding:
-            found[name_of(check)] = finding
+            found[check] = finding
             if stop_at_failure and finding.status == "failed":
                 break
     return found

@@ -14,8 +14,8 @@ from tqdm import tqdm
 
 import params
 from gameboardClass import TGameBoard
-from tetrislab.course.checks.plan import MODULES, checks_of, unsupported
-from tetrislab.course.checks.subject import Finding, name_of, title
+from tetrislab.course.checks.plan import checks_of, unsupported
+from tetrislab.course.checks.subject import CLASSES, Finding, title
 from tetrislab.course.checks.weights import DQN, PLAYS, TABLE, WEIGHTS, share_earned
 from tetrislab.course.containment import Limits, Stop, run_contained
 from tetrislab.course.copying import agent_files, copy
@@ -80,12 +80,12 @@ class Grade:
 def planned(kind: str, full: bool) -> list[Verdict]:
     """One agent's checks, in the order in which they run."""
     plan = []
-    for check in checks_of(kind, full):
-        verdict = Verdict(check.__name__, title(check), None)
-        if weight := WEIGHTS.get(name_of(check)):
-            verdict = replace(verdict, task=weight.tasks[0], later_tasks=weight.tasks[1:])
-            verdict = replace(verdict, mistake=weight.mistake, cost=weight.cost)
-        plan.append(verdict)
+    for name, check in checks_of(kind, full).items():
+        if weight := WEIGHTS.get(name):
+            verdict = Verdict(name, title(check), weight.tasks[0], later_tasks=weight.tasks[1:])
+            plan.append(replace(verdict, mistake=weight.mistake, cost=weight.cost))
+        else:
+            plan.append(Verdict(name, f"{CLASSES[kind]}: {title(check)}", None))
     return plan
 
 
@@ -155,7 +155,7 @@ def grade_all(
     jobs = (
         delayed(check_agent)(submission, kind, full, limits, cancelled)
         for submission in found
-        for kind in MODULES
+        for kind in CLASSES
     )
     try:
         results = Parallel(workers, prefer="threads", return_as="generator", batch_size=1)(jobs)

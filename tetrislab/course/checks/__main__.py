@@ -28,11 +28,12 @@ def main(kind: str, length: str, record_file: str, *agent_files: str) -> None:
 
     gc.set_threshold(50_000)  # importing torch makes many objects and little garbage
     sys.argv = list(agent_files[:1])  # for a file that reads its command line
-    subject = Subject(kind, [Path(file) for file in agent_files], heartbeat=heartbeat)
-    for check in checks_of(kind, full=length == "full"):
+    checks = checks_of(kind, full=length == "full")
+    subject = Subject(kind, [Path(file) for file in agent_files], checks, heartbeat=heartbeat)
+    for check in checks:
         heartbeat()
         finding = subject.verdict(check)
-        write(check=check.__name__, **vars(finding) if finding else {"status": "passed"})
+        write(check=check, **vars(finding) if finding else {"status": "passed"})
     os._exit(0)  # do not wait for clean-up, or for an agent's threads
 
 

@@ -5,7 +5,8 @@ from typing import Any
 
 import pytest
 
-from tetrislab.course.checks.subject import Subject
+from tetrislab.course.checks.plan import checks_of, name_of
+from tetrislab.course.checks.subject import CLASSES, Subject
 from tetrislab.course.checks.weights import DQN, FULL_LENGTH, TABLE, WEIGHTS
 from tetrislab.course.copying import agent_files, copy
 from tetrislab.course.submissions import of_student
@@ -23,7 +24,6 @@ OURS = ROOT / "agentClass.py"
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--agent-file", type=Path, default=OURS, help="the agentClass.py to check")
     parser.addoption("--full", action="store_true", help="also run the full-length trainings")
-    parser.addoption("--check-seed", type=int, default=0, help="seeds the checks")
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -31,8 +31,13 @@ def pytest_configure(config: pytest.Config) -> None:
         config.addinivalue_line("markers", f"{name}: {about}")
 
 
+def check_name(item: Any) -> str:
+    kind = item.callspec.params["agent"] if hasattr(item, "callspec") else ""
+    return name_of(item.function, kind)
+
+
 def pytest_itemcollected(item: pytest.Item) -> None:
-    name = item.name.removeprefix("test_")
+    name = check_name(item)
     tasks = [f"task{task}" for task in WEIGHTS[name].tasks] if name in WEIGHTS else ["hint"]
     for marker in name.partition("_")[0], *tasks:
         item.add_marker(marker)
@@ -45,8 +50,8 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
 
 def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> bool:
     """Run the check through its Subject, which remembers verdicts and explains crashes."""
-    subject: Any = pyfuncitem.funcargs.get("table") or pyfuncitem.funcargs["dqn"]
-    if finding := subject.verdict(pyfuncitem.obj):
+    subject = next(value for value in pyfuncitem.funcargs.values() if isinstance(value, Subject))
+    if finding := subject.verdict(check_name(pyfuncitem)):
         if finding.status == "failed":
             pytest.fail(str(finding), pytrace=False)
         if finding.status == "hint":
@@ -66,13 +71,18 @@ def files(pytestconfig: pytest.Config, tmp_path_factory: pytest.TempPathFactory)
 
 
 @pytest.fixture(scope="session")
-def table(files: list[Path], pytestconfig: pytest.Config) -> Subject:
-    return Subject("table", files, pytestconfig.getoption("check_seed", 0))
+def table(files: list[Path]) -> Subject:
+    return Subject("table", files, checks_of("table", full=True))
 
 
 @pytest.fixture(scope="session")
-def dqn(files: list[Path], pytestconfig: pytest.Config) -> Subject:
-    return Subject("dqn", files, pytestconfig.getoption("check_seed", 0))
+def dqn(files: list[Path]) -> Subject:
+    return Subject("dqn", files, checks_of("dqn", full=True))
+
+
+@pytest.fixture(params=list(CLASSES))
+def agent(request: pytest.FixtureRequest) -> Subject:
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture(autouse=True)

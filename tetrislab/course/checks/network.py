@@ -1,24 +1,25 @@
 """Finds out how a DQN is built: its network's input, and which output stands for which placement.
 
-The spy is imported late, here and elsewhere, so that the table's checks do not wait for torch.
+The spy is imported only here and late, so that the table's checks do not wait for torch.
 """
 
 from collections import Counter
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from tetrislab.course.checks.common import game_of
-from tetrislab.course.checks.rig import Board, Placement, Situation
+from tetrislab.course.checks.rig import Board
+from tetrislab.course.checks.situations import Placement, Situation
 from tetrislab.course.checks.subject import Subject, experiment, not_checked
 
 if TYPE_CHECKING:
-    from tetrislab.course.checks.spy import Anatomy, Run, Spy
+    from tetrislab.course.checks.spy import Anatomy, Layer, Run, Spy
 
 
 def greedy_board(dqn: Subject, **arguments: float) -> Board:
     board = Board(dqn, epsilon=0, epsilon_scale=1, **arguments)
-    board.end_exploration(game_of(dqn))
+    board.end_exploration()
     return board
 
 
@@ -27,7 +28,7 @@ def anatomy(dqn: Subject) -> "Anatomy | None":
     """None if the agent does not choose its greedy moves with a torch module."""
     from tetrislab.course.checks.spy import Anatomy, numbers, spying
 
-    game, board, sizes, row_size = game_of(dqn), greedy_board(dqn), set(), 0
+    game, board, sizes, row_size = dqn.game, greedy_board(dqn), set(), 0
     with spying() as spy:
         for tile in [*game.tiles] * 10:
             spy.clear()
@@ -39,6 +40,19 @@ def anatomy(dqn: Subject) -> "Anatomy | None":
                 is_batch = first.ndim > 1 and first.shape[:1] == last.shape[:1]
                 row_size = first[0].size if is_batch else first.size
     return Anatomy(sizes, row_size) if sizes else None
+
+
+@experiment
+def network_is_visible(dqn: Subject) -> None:
+    if not anatomy(dqn):
+        dqn.needs("dqn_epsilon_schedule")
+        not_checked("no torch module chooses the moves, and only those can be observed.")
+
+
+def watching(dqn: Subject) -> AbstractContextManager["Spy"]:
+    from tetrislab.course.checks.spy import spying
+
+    return spying(anatomy(dqn))
 
 
 def runs_in(spy: "Spy", board: Board, situation: Situation, tile_count: int = 0) -> list["Run"]:
@@ -54,6 +68,20 @@ def runs_in(spy: "Spy", board: Board, situation: Situation, tile_count: int = 0)
 def rows_of(runs: list["Run"]) -> list[bytes]:
     """The input. It has several rows if the network scores one placement at a time."""
     return list(dict.fromkeys(row for run in runs for row in run.inputs))
+
+
+def layers_of(dqn: Subject, noise: float, moves: int) -> tuple[list["Layer"], np.ndarray]:
+    """The layers that run for a greedy move, each with this noise added, and all the outputs."""
+    from tetrislab.course.checks.spy import Layers
+
+    board, outputs = greedy_board(dqn), []
+    with watching(dqn) as spy:
+        for _ in range(moves):
+            with Layers(noise) as layers:
+                outputs += [run.outputs for run in runs_in(spy, board, dqn.game.situation(0))]
+    if not layers.seen:
+        not_checked("the network has no linear or convolutional layer that can be observed.")
+    return layers.seen, np.concatenate(outputs)
 
 
 class Chooser:
@@ -96,10 +124,8 @@ class Layout(NamedTuple):
 
 @experiment
 def layout(dqn: Subject) -> Layout:
-    from tetrislab.course.checks.spy import spying
-
-    game, board = game_of(dqn), greedy_board(dqn)
-    with spying(anatomy(dqn)) as spy:
+    game, board = dqn.game, greedy_board(dqn)
+    with watching(dqn) as spy:
         choosers = [Chooser(spy, board, game.situation(tile)) for tile in game.tiles]
         highest = [chooser.placements(sign=1) for chooser in choosers]
         if len(set(highest[game.busiest_tile].values())) <= 1:

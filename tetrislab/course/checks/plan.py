@@ -1,13 +1,23 @@
 """Which checks there are, and which changes to params.py they can follow."""
 
 from params import POINTS, PRESETS
-from tetrislab.course.checks import test_dqn, test_table
-from tetrislab.course.checks.common import PUZZLES, puzzles
-from tetrislab.course.checks.rig import Game
-from tetrislab.course.checks.subject import TASKS, Check, name_of
-from tetrislab.course.checks.weights import DQN, FULL_LENGTH, TABLE
+from tetrislab.course.checks import (
+    test_dqn_batches,
+    test_dqn_network,
+    test_dqn_steps,
+    test_ending,
+    test_exploration,
+    test_playing,
+    test_table,
+    test_training,
+)
+from tetrislab.course.checks.situations import Game
+from tetrislab.course.checks.subject import CLASSES, TASKS, Check
+from tetrislab.course.checks.test_training import PUZZLES, puzzles
+from tetrislab.course.checks.weights import DQN, FULL_LENGTH, TABLE, WEIGHTS
 
-MODULES = {"table": test_table, "dqn": test_dqn}
+MODULES = [test_table, test_dqn_network, test_dqn_steps, test_dqn_batches]
+MODULES += [test_exploration, test_ending, test_playing, test_training]
 # The least and the most that the checks can follow. They need many boards and placements.
 RANGES = {
     "N_row": (4, 8),
@@ -19,10 +29,18 @@ RANGES = {
 DQN_RANGES = {"batch_size": (8, 128), "replay_buffer_size": (1000, 100_000)}
 
 
-def checks_of(kind: str, full: bool) -> list[Check]:
-    """One agent's checks, in the order in which they run."""
-    checks = [check for name, check in vars(MODULES[kind]).items() if name.startswith("test_")]
-    return [check for check in checks if full or name_of(check) not in FULL_LENGTH]
+def name_of(check: Check, kind: str) -> str:
+    """As in weights.py. A check of both agents has two names, such as table_plays and dqn_plays."""
+    name = check.__name__.removeprefix("test_")
+    return name if name.partition("_")[0] in CLASSES else f"{kind}_{name}"
+
+
+def checks_of(kind: str, full: bool) -> dict[str, Check]:
+    """One agent's checks by name, in the order in which they run: the hints come last."""
+    tests = [f for module in MODULES for name, f in vars(module).items() if name[:5] == "test_"]
+    checks = {name_of(check, kind): check for check in tests}
+    names = [name for name in [*WEIGHTS, *checks] if name.startswith(kind)]
+    return {name: checks[name] for name in names if full or name not in FULL_LENGTH}
 
 
 def unsupported() -> list[str]:

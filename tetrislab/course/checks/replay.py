@@ -10,7 +10,8 @@ from statistics import fmean
 from typing import NamedTuple
 
 from params import Params
-from tetrislab.course.checks.rig import LIMIT, LOSS, Board, Game, Move, Placement, Situation
+from tetrislab.course.checks.rig import Board
+from tetrislab.course.checks.situations import LIMIT, LOSS, Move, Placement, Situation
 
 ALPHA = 0.25
 USUAL_DISCOUNTS = (1, 0.99, 0.9, 0.95, 0.999, 0.995, 0.98, 0.97, 0.85, 0.8, 0.75, 0.7, 0.6, 0.5)
@@ -146,8 +147,9 @@ class Replay(NamedTuple):
         return "\n".join(shortest)
 
 
-def record(board: Board, game: Game) -> list[Move]:
+def record(board: Board) -> list[Move]:
     """Short games through a few situations. Frequent losses keep the best placement changing."""
+    game = board.game
     tiles = sorted(game.tiles, key=lambda tile: -len(game.placements[tile]))
     first, second, risky, rich, brink, doomed = (
         game.situation(tiles[rank]) for rank in (0, 1, 2, -1, 0, -1)
@@ -166,25 +168,3 @@ def record(board: Board, game: Game) -> list[Move]:
         rewards = [random.randint(0, highest_reward[situation]) for situation in route]
         moves += board.play(game.script(route, rewards, ending))
     return moves
-
-
-def correct_return(preset: Params) -> float:
-    """What the assignment's algorithm gets in the last tenth of a task's episodes."""
-    game, total, last = Game(preset), 0, preset.episode_count // 10 + 1
-    real, table = game.real, Table(Rule(preset.alpha, preset.gamma), game.placements)
-    real.stochastic_prob = preset.stochastic_prob
-
-    def situation() -> Situation:
-        return Situation(tuple(map(tuple, real.board.astype(int).tolist())), real.cur_tile_type)
-
-    for episode in range(preset.episode_count):
-        real.fn_restart()
-        while not real.gameover:
-            row = table.row(before := situation())
-            least = min(row.values()) if random.random() < preset.epsilon else max(row.values())
-            choice = random.choice([placement for placement in row if row[placement] >= least])
-            real.fn_move(*choice)
-            reward = real.fn_drop()
-            table.update(Move(before, reward, situation(), LIMIT * real.gameover, choice=choice))
-            total += reward if episode >= preset.episode_count - last else 0
-    return total / last

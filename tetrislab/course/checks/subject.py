@@ -13,13 +13,13 @@ from typing import Any, NoReturn, TypeVar
 import numpy as np
 
 from params import PRESETS
+from tetrislab.course.checks.situations import Game
 from tetrislab.course.checks.surroundings import Surroundings
 from tetrislab.course.checks.weights import WEIGHTS
 
 Result = TypeVar("Result")
 Check = Callable[["Subject"], None]
 
-UNWRITTEN = "is not implemented"
 CLASSES = {"table": "TQAgent", "dqn": "TDQNAgent"}
 TASKS = {"table": "1a", "dqn": "2a"}  # whose preset gives the board and the usual settings
 ARGUMENTS = {  # in the order of the course's constructors
@@ -63,22 +63,8 @@ def not_checked(reason: str) -> NoReturn:
     raise Finding("not checked", reason)
 
 
-def name_of(check: Check) -> str:
-    return check.__name__.removeprefix("test_")
-
-
 def title(check: Check) -> str:
     return (check.__doc__ or "").partition("\n")[0].rstrip(".")
-
-
-def weighed(module: dict[str, Any]) -> list[Check]:
-    """A module's checks of the algorithm: those that cost a share of a task."""
-    names = [f"test_{name}" for name in WEIGHTS if isinstance(WEIGHTS[name].cost, float)]
-    return [module[name] for name in names if name in module]
-
-
-def blocked_by(check: Check) -> Finding:
-    return Finding("blocked", f'first fix "{title(check)}".')
 
 
 def experiment(run: Callable[["Subject"], Result]) -> Callable[["Subject"], Result]:
@@ -96,15 +82,17 @@ class Subject:
         self,
         kind: str,
         files: list[Path],
+        checks: dict[str, Check] | None = None,
         seed: int = 0,
         heartbeat: Callable[[], None] = lambda: None,
     ) -> None:
         """The class is taken from the first of `files` that has it."""
         self.kind, self.files, self.seed, self.heartbeat = kind, files, seed, heartbeat
         self.name, self.preset = CLASSES[kind], PRESETS[TASKS[kind]]
+        self.checks, self.game = checks or {}, Game(self.preset)
         self.surroundings = Surroundings(files[0].parent)
         self.results: dict[Callable, Any] = {}
-        self.verdicts: dict[Check, Finding | None] = {}
+        self.verdicts: dict[str, Finding | None] = {}
 
     @cached_property
     def cls(self) -> Any:
@@ -114,6 +102,11 @@ class Subject:
             if found := getattr(self.surroundings.load(file), self.name, None):
                 return found
         raise NotImplementedError(f"{self.files[0].name} has no class {self.name}")
+
+    def leaves_empty(self, method: str) -> bool:
+        """Whether the method does nothing but pass or raise NotImplementedError."""
+        code = getattr(getattr(self.cls, method, None), "__code__", None)
+        return code is not None and set(code.co_names) <= {"NotImplementedError"}
 
     def new(self, **changes: float) -> Any:
         """An agent with the preset's settings and these changes, made as the course makes it."""
@@ -157,7 +150,7 @@ class Subject:
     def finding_for(self, error: BaseException) -> Finding:
         what = self.describe(error)
         if isinstance(error, NotImplementedError):
-            return Finding("failed", f"{self.name} {UNWRITTEN}: {error}", unwritten=True)
+            return Finding("failed", f"{self.name} is not implemented: {error}", unwritten=True)
         if isinstance(error, ModuleNotFoundError):
             return Finding("not checked", f"the package {error.name} is not installed here.")
         if isinstance(error, OSError | MemoryError):
@@ -177,31 +170,35 @@ class Subject:
                 return f"{text} ({file.name}, line {frame.lineno}, in {frame.name})"
         return text
 
-    def verdict(self, check: Check) -> Finding | None:
-        """None if the check passes."""
+    def verdict(self, check: str) -> Finding | None:
+        """None if the check of this name passes. All checks need an agent that plays."""
         if check not in self.verdicts:
             try:
-                self.once(check)
+                if check != f"{self.kind}_plays":
+                    self.needs(f"{self.kind}_plays")
+                self.once(self.checks[check])
                 self.verdicts[check] = None
             except Finding as finding:
                 self.verdicts[check] = self.as_verdict(check, finding)
         return self.verdicts[check]
 
-    def as_verdict(self, check: Check, finding: Finding) -> Finding:
+    def as_verdict(self, check: str, finding: Finding) -> Finding:
         if finding.status != "failed" or finding.unwritten:
             return finding
         for other, earlier in self.verdicts.items():
             if earlier and earlier.status == "failed" and earlier.happened == finding.happened:
-                return blocked_by(other)  # one crash can stop many checks
-        is_scored = name_of(check) in WEIGHTS
-        return finding if is_scored else replace(finding, status="hint")
+                return self.blocked_by(other)  # one crash can stop many checks
+        return finding if check in WEIGHTS else replace(finding, status="hint")
 
-    def passes(self, *checks: Check) -> bool:
+    def blocked_by(self, check: str) -> Finding:
+        return Finding("blocked", f'first fix "{title(self.checks[check])}".')
+
+    def passes(self, *checks: str) -> bool:
         return not any(self.verdict(check) for check in checks)
 
-    def needs(self, *checks: Check) -> None:
+    def needs(self, *checks: str) -> None:
         """Stop unless these pass, so that one mistake is not reported again under other names."""
         for check in checks:
             if finding := self.verdict(check):
                 is_mistake = finding.status in ("failed", "hint") and not finding.unwritten
-                raise blocked_by(check) if is_mistake else finding
+                raise self.blocked_by(check) if is_mistake else finding

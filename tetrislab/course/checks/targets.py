@@ -1,11 +1,11 @@
 """Compares the pulls of a DQN's steps with the assignment's target, and with wrong ones."""
 
 import itertools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from tetrislab.course.checks.batches import Lesson, Pull
+from tetrislab.course.checks.lesson import Lesson, Pull
 from tetrislab.course.checks.replay import USUAL_DISCOUNTS
 
 # The wrong targets that have a name. The words go into the message.
@@ -13,12 +13,10 @@ TRAINED = "the next state's value comes from the trained network and not the tar
 DOUBLE = "the trained network picks the next action, as in Double DQN"
 OLD_STATE = "the target network is given the old state and not the next one"
 NO_FUTURE = "the next state's value is left out"
-MEAN = "the next state's mean output stands in place of its highest"
-LOWEST = "the next state's lowest output stands in place of its highest"
 PRESENT_FLAG = "the present gameover flag is used for the whole batch, and not each move's own"
 GOES_PAST = "the next state's value is added although the game has ended"
 BROADCAST = "every Q is compared with every target, as when the shapes are (n, 1) and (n,)"
-FLAWS = ("", TRAINED, NO_FUTURE, OLD_STATE, PRESENT_FLAG, BROADCAST, DOUBLE, MEAN, LOWEST)
+FLAWS = ("", TRAINED, NO_FUTURE, OLD_STATE, PRESENT_FLAG, BROADCAST, DOUBLE)
 
 
 class Rule(NamedTuple):
@@ -40,8 +38,7 @@ def futures(lesson: Lesson, pull: Pull, rule: Rule) -> list[float]:
     if rule.flaw == DOUBLE:
         trained = lesson.trained_outputs(pull.now, move.following)[valid]
         return list(outputs[valid][trained == trained.max()])
-    summary: Any = {MEAN: np.mean, LOWEST: np.min}.get(rule.flaw, np.max)
-    return [summary(outputs[valid]), *([summary(outputs), 0] if rule.counts_invalid else [])]
+    return [outputs[valid].max(), *([outputs.max(), 0] if rule.counts_invalid else [])]
 
 
 def target_range(lesson: Lesson, pull: Pull, rule: Rule) -> tuple[float, float]:
@@ -50,7 +47,7 @@ def target_range(lesson: Lesson, pull: Pull, rule: Rule) -> tuple[float, float]:
         low, high = np.mean([target_range(lesson, p, rule._replace(flaw="")) for p in batch], 0)
         return low, high
     values, reward = futures(lesson, pull, rule), lesson.moves[pull.number].reward
-    least = min(values) if rule.flaw in (DOUBLE, MEAN) else values[0]
+    least = min(values) if rule.flaw == DOUBLE else values[0]
     return reward + rule.discount * least, reward + rule.discount * max(values)
 
 

@@ -1,62 +1,22 @@
-"""Checks of TQAgent. They never see the table: they judge the agent by its choices."""
+"""Checks of how TQAgent learns. They never see the table: they judge the agent by its choices."""
 
-from collections import Counter
-from statistics import median
-
-from params import PRESETS
-from tetrislab.course.checks import common, endings, replay
-from tetrislab.course.checks.common import game_of, shares, tally
+from tetrislab.course.checks import replay
+from tetrislab.course.checks.choices import chosen, shares, tally
 from tetrislab.course.checks.replay import ALPHA, Replay, Rule
-from tetrislab.course.checks.rig import LIMIT, LOSS, Board, Placement, Situation
-from tetrislab.course.checks.subject import Subject, experiment, mistake, weighed
-
-EPSILON = 0.3  # of the agents that explore in these checks
+from tetrislab.course.checks.rig import Board
+from tetrislab.course.checks.situations import LOSS
+from tetrislab.course.checks.subject import Subject, experiment, mistake
 
 
 def greedy_board(table: Subject) -> Board:
     return Board(table, alpha=ALPHA, epsilon=0)
 
 
-def pay(board: Board, situation: Situation, reward: int = 0, ending: str = LIMIT) -> Placement:
-    """A game of one tile. Returns the placement that the agent took."""
-    return board.play(game_of(board.subject).script([situation], [reward], ending))[0].choice
-
-
-@experiment
-def tied(table: Subject) -> list[Counter[Placement]]:
-    """For each tile, what a greedy agent chooses before it has learned anything."""
-    game, board = game_of(table), greedy_board(table)
-    return [tally(board, game.situation(tile), each=40) for tile in game.tiles]
-
-
-def chosen(table: Subject) -> list[set[Placement]]:
-    """For each tile, every placement that the agent was seen to choose."""
-    return [set(a + b) for a, b in zip(tied(table), common.explored(table), strict=True)]
-
-
-def test_table_plays(table: Subject) -> None:
-    """TQAgent plays the game."""
-    common.plays(table)
-
-
-def test_table_valid_moves(table: Subject) -> None:
-    """Tiles are dropped only from valid placements."""
-    table.needs(test_table_plays)
-    common.moves_are_valid(table, chosen(table))
-
-
-def test_table_all_placements(table: Subject) -> None:
-    """Every valid placement can be chosen."""
-    table.needs(test_table_plays)
-    common.reaches_all(table, chosen(table))
-
-
 def test_table_greedy(table: Subject) -> None:
     """With epsilon=0, a placement that has paid is repeated."""
-    table.needs(test_table_plays)
-    game, board = game_of(table), greedy_board(table)
+    game, board = table.game, greedy_board(table)
     for situation in [game.situation(tile) for tile in [*game.tiles] * 3]:
-        paid = pay(board, situation, 10)
+        paid = board.pay(situation, 10)
         counts = tally(board, situation, each=10)
         if set(counts) != {paid}:
             mistake(
@@ -69,8 +29,7 @@ def test_table_greedy(table: Subject) -> None:
 
 def test_table_ties(table: Subject) -> None:
     """Ties are broken at random."""
-    table.needs(test_table_plays)
-    game, board = game_of(table), greedy_board(table)
+    game, board = table.game, greedy_board(table)
     situation = game.situation(game.busiest_tile)
     left = chosen(table)[situation.tile] & set(game.placements[situation.tile])
     for when in "while every Q is 0", "after one placement has lost a game":
@@ -78,22 +37,22 @@ def test_table_ties(table: Subject) -> None:
         tied_counts = [counts[placement] for placement in left]
         if left and not min(tied_counts) > max(tied_counts) / 5:
             if when.startswith("after"):
-                table.needs(test_table_greedy, test_table_start)
+                table.needs("table_greedy", "table_start")
             mistake(
                 f"{when}, {len(left)} placements are tied, and each is taken about as often.",
                 f"its greedy choices were, {shares(counts)}.",
                 "how ties are broken: argmax always returns the first of the best.",
             )
-        left.discard(pay(board, situation, ending=LOSS))
+        left.discard(board.pay(situation, ending=LOSS))
 
 
 def test_table_start(table: Subject) -> None:
     """A new Q is 0, and a reward of 0 leaves it there."""
-    table.needs(test_table_greedy)
-    game, board = game_of(table), greedy_board(table)
+    table.needs("table_greedy")
+    game, board = table.game, greedy_board(table)
     situation = game.situation(game.busiest_tile)
     before = set(tally(board, situation, each=40))
-    paid = pay(board, situation, 0)
+    paid = board.pay(situation, 0)
     after = set(tally(board, situation, each=40))
     if before != after:
         mistake(
@@ -105,14 +64,14 @@ def test_table_start(table: Subject) -> None:
 
 def test_table_state(table: Subject) -> None:
     """The state is the whole board together with the tile."""
-    table.needs(test_table_greedy)
-    game, board, used = game_of(table), greedy_board(table), set()
+    table.needs("table_greedy")
+    game, board, used = table.game, greedy_board(table), set()
     for taught in [game.situation(tile) for tile in [*game.tiles] * 2]:
         if taught in used:
             continue
-        favourite = pay(board, taught, 10)
+        favourite = board.pay(taught, 10)
         if {board.ask(taught, tile_count) for tile_count in range(1, 6)} != {favourite}:
-            table.needs(test_table_start)
+            table.needs("table_start")
             mistake(
                 "the same board with the same tile is the same state at any time in a game.",
                 "what the agent learned for the last tile was not used for earlier ones.",
@@ -122,7 +81,7 @@ def test_table_state(table: Subject) -> None:
         used |= {taught, *others}
         for other in (other for other in others if other != taught):
             for _ in range(1 if other.tile == taught.tile else 12):
-                pay(board, other, ending=LOSS)
+                board.pay(other, ending=LOSS)
             if board.ask(taught) != favourite:
                 what = "tile" if other.rows == taught.rows else "board"
                 mistake(
@@ -136,8 +95,8 @@ def test_table_state(table: Subject) -> None:
 
 @experiment
 def greedy_replay(table: Subject) -> Replay:
-    placements, board = chosen(table), greedy_board(table)
-    moves = replay.record(board, game_of(table))
+    placements, board = [set(own) for own in chosen(table)], greedy_board(table)
+    moves = replay.record(board)
     for move in moves:
         placements[move.situation.tile].add(move.choice)
     return Replay(moves, [sorted(own) for own in placements], board.was_refused)
@@ -145,14 +104,14 @@ def greedy_replay(table: Subject) -> Replay:
 
 @experiment
 def explanation(table: Subject) -> Rule | None:
-    table.needs(test_table_greedy)
+    table.needs("table_greedy")
     return greedy_replay(table).explanation(table.preset)
 
 
 def rule_followed(table: Subject) -> Rule:
     """The rule that explains all of the agent's greedy choices."""
     if not (rule := explanation(table)):
-        table.needs(test_table_update)
+        table.needs("table_update")
     assert rule
     return rule
 
@@ -170,7 +129,7 @@ def test_table_update(table: Subject) -> None:
     expected = f"with alpha={ALPHA}, Q moves that share of the way to the update's target."
     revisit = "each term of the update: the reward, the next state's highest Q and the old Q."
     if not (rule := explanation(table)):
-        table.needs(test_table_state, test_table_start)
+        table.needs("table_state", "table_start")
         example = greedy_replay(table).counterexample(Rule(ALPHA, table.preset.gamma))
         mistake(expected, "it chose a placement that is then not the best.", revisit, example)
     if rule.flaw:
@@ -192,88 +151,6 @@ def test_table_discount(table: Subject) -> None:
         expected = f"the next state's highest Q is multiplied by {gamma:g}."
         cause = f"it is multiplied by {discount:g}"
         departs(table, expected, cause, f"the discount: gamma is {gamma:g}.", discount=gamma)
-
-
-def test_table_epsilon(table: Subject) -> None:
-    """The agent explores with probability epsilon."""
-    table.needs(test_table_greedy)
-    game, board = game_of(table), Board(table, alpha=ALPHA, epsilon=EPSILON)
-    for episodes in 10, 320:
-        situation = game.situation(game.busiest_tile)
-        for reward in range(10, 20):
-            pay(board, situation, reward)
-        if (share := common.wrong_share(board, situation, EPSILON)) is not None:
-            mistake(
-                f"with epsilon={EPSILON}, a little under {EPSILON:.0%} of moves are not the best.",
-                f"in episode {episodes}, {share:.0%} were not.",
-                "epsilon-greedy: one fresh random number for each move, compared with epsilon.",
-            )
-        for _ in range(300):
-            pay(board, game.situation(0))
-
-
-def test_table_exploration(table: Subject) -> None:
-    """Exploration is uniform over the valid placements."""
-    table.needs(test_table_plays)
-    if all(len(counts) == 1 for counts in common.explored(table)):
-        table.needs(test_table_epsilon)
-    common.explores_everywhere(table, chosen(table))
-
-
-def test_table_explored_update(table: Subject) -> None:
-    """Random moves change nothing in how the agent learns."""
-    table.needs(test_table_epsilon)
-    game, board = game_of(table), Board(table, alpha=ALPHA, epsilon=EPSILON)
-    situations = iter({game.situation(game.busiest_tile): None for _ in range(100)})
-
-    def is_favourite(placement: Placement, situation: Situation) -> bool:
-        return sum(board.ask(situation) == placement for _ in range(80)) > 28
-
-    for _ in range(30):
-        first, second = next(situations), next(situations)
-        # Each game pays far more than the one before, so the latest move is always the best.
-        taken = [pay(board, second, reward) for reward in (10, 100)]
-        if not is_favourite(taken[-1], second):
-            table.needs(test_table_state, test_table_update)
-            mistake(
-                "the move that has paid by far the most is the best one, even if it was random.",
-                f"the agent did not prefer {taken[-1]} afterwards.",
-                "whether a random action is remembered and updated, as a greedy one is.",
-                f"{second}\n{taken[0]} paid 10. Then {taken[1]} paid 100.",
-            )
-        leading = board.play(game.script([first, second], [0, 0], LIMIT))[0].choice
-        if not is_favourite(leading, first):
-            table.needs(test_table_state, test_table_update)
-            mistake(
-                "a move that pays 0 and leads to a state with a good placement becomes the best.",
-                f"with epsilon={EPSILON}, it did not always.",
-                "the target: it takes the next state's highest Q, whichever move is made there.",
-            )
-
-
-def test_table_trains(table: Subject) -> None:
-    """Training works."""
-    table.needs(test_table_plays)
-    common.solves_puzzles(table, games=300, alpha=ALPHA, epsilon=0)
-    # An agent that follows the algorithm needs no more proof. Any other must train task 1a.
-    if not table.passes(*weighed(globals()), test_table_end_of_game, test_table_max_valid):
-        trains(table, "1a")
-
-
-def trains(table: Subject, task: str) -> None:
-    table.needs(test_table_plays)
-    good = median(replay.correct_return(PRESETS[task]) for _ in range(3))
-    common.trains(table, PRESETS[task], good)
-
-
-def test_table_trains_1b(table: Subject) -> None:
-    """Task 1b trains at full length."""
-    trains(table, "1b")
-
-
-def test_table_trains_1c(table: Subject) -> None:
-    """Task 1c trains at full length."""
-    trains(table, "1c")
 
 
 # The checks below are hints.
@@ -303,33 +180,3 @@ def test_table_precision(table: Subject) -> None:
         cause = f"Q is off by up to {rounding}"
         revisit = "the table's number type, and any small term in the update."
         departs(table, "Q is right to three decimals.", cause, revisit, rounding=precise)
-
-
-def test_table_even_exploration(table: Subject) -> None:
-    """Exploration is exactly uniform."""
-    table.needs(test_table_exploration, test_table_valid_moves)
-    common.explores_evenly(table)
-
-
-def test_table_other_settings(table: Subject) -> None:
-    """TQAgent runs on a board of another size."""
-    table.needs(test_table_plays)
-    common.runs_with_other_settings(table)
-
-
-def test_table_books(table: Subject) -> None:
-    """TQAgent sums its returns, and exits after episode_count episodes."""
-    table.needs(test_table_plays)
-    endings.keeps_books(table)
-
-
-def test_table_load(table: Subject) -> None:
-    """TQAgent can load a strategy."""
-    table.needs(test_table_books)
-    endings.can_load(table)
-
-
-def test_table_portable(table: Subject) -> None:
-    """TQAgent needs nothing that only your computer has."""
-    table.needs(test_table_plays)
-    common.needs_no_help(table)

@@ -6,15 +6,23 @@ at every step. Whether learning pulls that up or down shows where the agent's ta
 its loss.
 """
 
+import contextlib
 import random
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from tetrislab.course.checks.common import game_of
-from tetrislab.course.checks.network import anatomy, greedy_board, layout, rows_of, runs_in
-from tetrislab.course.checks.rig import LIMIT, LOSS, Board, Move, Situation
+from tetrislab.course.checks.network import (
+    greedy_board,
+    layout,
+    network_is_visible,
+    rows_of,
+    runs_in,
+    watching,
+)
+from tetrislab.course.checks.rig import Board
+from tetrislab.course.checks.situations import LIMIT, LOSS, Move, Situation
 from tetrislab.course.checks.subject import Subject, experiment, not_checked
 
 if TYPE_CHECKING:
@@ -38,6 +46,10 @@ class Pull(NamedTuple):
     gradient: float
     rows: int  # in the run of the network
 
+    @property
+    def is_of_a_stored_move(self) -> bool:
+        return 0 <= self.number <= self.now
+
 
 class Turn(NamedTuple):
     episode: int
@@ -59,6 +71,20 @@ class Lesson:
     target_outputs: dict[Situation, np.ndarray] = field(default_factory=dict)
     gaps: dict[tuple[int, Situation], np.ndarray] = field(default_factory=dict)
     networks: dict[int, list] = field(default_factory=dict)  # the trained ones' parameters
+
+    @property
+    def steps(self) -> list["Step"]:
+        return [step for turn in self.turns for step in turn.steps]
+
+    def target_runs(self, turn: Turn) -> list["Run"]:
+        return [run for run in turn.runs if run.network not in self.networks]
+
+    def never_drawn(self, size: int) -> list[Move]:
+        """The moves that no batch held, if the batches were so many that luck is ruled out."""
+        if len(self.pulls) < 22 * (len(self.moves) - size):
+            return []
+        drawn = {pull.number for pull in self.pulls}
+        return [self.moves[n] for n in range(size, len(self.moves) - size) if n not in drawn]
 
     def best(self, situation: Situation) -> float:
         return self.target_outputs[situation][self.valid[situation.tile]].max()
@@ -91,11 +117,28 @@ class Lesson:
             self.pulls.append(Pull(now, number, start + int(column), q, gradient, len(run.inputs)))
 
 
+def steps_with(dqn: Subject, moves: int, **arguments: float) -> bool:
+    """Whether a torch optimizer makes a step within so many moves of the real game."""
+    with watching(dqn) as spy:
+        board = Board(dqn, **arguments)
+        while len(board.choices) < moves and not spy.steps:
+            spy.clear()
+            board.play_tile()
+    return bool(spy.steps)
+
+
+@experiment
+def takes_a_small_buffer(dqn: Subject) -> None:
+    with contextlib.suppress(LookupError, ValueError):  # it may count on the course's size
+        if steps_with(dqn, 5 * buffer_size(dqn), replay_buffer_size=buffer_size(dqn)):
+            return
+    if steps_with(dqn, dqn.preset.replay_buffer_size + 200):
+        not_checked("it learns only with the course's replay_buffer_size. Use the argument.")
+
+
 def write_scripts(dqn: Subject, lesson: Lesson) -> list[list[Move]]:
     """Games whose situations all give the network different inputs."""
-    from tetrislab.course.checks.spy import spying
-
-    game, board, scripts = game_of(dqn), greedy_board(dqn), []
+    game, board, scripts = dqn.game, greedy_board(dqn), []
 
     def is_new(situation: Situation, tile_count: int) -> bool:
         runs = runs_in(spy, board, situation, tile_count)
@@ -107,7 +150,7 @@ def write_scripts(dqn: Subject, lesson: Lesson) -> list[list[Move]]:
         lesson.target_outputs[situation] = outputs.astype(float)
         return True
 
-    with spying(anatomy(dqn)) as spy:
+    with watching(dqn) as spy:
         is_new(game.end, game.preset.max_tile_count)
         for _ in range(2000):
             situations = [game.situation() for _ in range(random.randint(2, 5))]
@@ -122,8 +165,8 @@ def write_scripts(dqn: Subject, lesson: Lesson) -> list[list[Move]]:
 
 @experiment
 def lesson_of(dqn: Subject) -> Lesson:
-    from tetrislab.course.checks.spy import spying
-
+    network_is_visible(dqn)
+    takes_a_small_buffer(dqn)
     lesson = Lesson(dqn.preset.gamma, [list(outputs) for outputs in layout(dqn).placements])
     scripts = write_scripts(dqn, lesson)
     lesson.moves = [move for script in scripts for move in script]
@@ -136,7 +179,7 @@ def lesson_of(dqn: Subject) -> Lesson:
         replay_buffer_size=buffer_size(dqn),
         sync_target_episode_count=SYNC,
     )
-    with spying(anatomy(dqn)) as spy:
+    with watching(dqn) as spy:
 
         def note_turn() -> None:
             for run in spy.runs:
@@ -151,4 +194,22 @@ def lesson_of(dqn: Subject) -> Lesson:
         for episode, script in enumerate(scripts):  # noqa: B007 (note_turn reads it)
             played += board.play(script)
     lesson.moves = played
+    versions = {run.weights for turn in lesson.turns for run in turn.runs}
+    if not lesson.steps and len(versions) > len(spy.networks) + 20:
+        not_checked("no torch optimizer changes the weights, and only those can be observed.")
     return lesson
+
+
+def with_steps(dqn: Subject) -> Lesson:
+    """The lesson, if the optimizer stepped often enough in it to be judged."""
+    if len(lesson_of(dqn).steps) < 20:
+        dqn.needs("dqn_steps")
+    return lesson_of(dqn)
+
+
+def with_pulls(dqn: Subject) -> Lesson:
+    """The lesson, if a network was trained in it."""
+    if not with_steps(dqn).pulls:
+        dqn.needs("dqn_gradient", "dqn_activations")
+        not_checked("the network that is trained cannot be observed.")
+    return lesson_of(dqn)

@@ -1,10 +1,10 @@
-"""Hints about the end of a run, for both agents: its books, its exit, and what it has saved."""
+"""Hints for both agents about the end of a run: its books, its exit, and what it has saved."""
 
 from pathlib import Path
 from typing import NamedTuple
 
-from tetrislab.course.checks.common import game_of, is_empty
-from tetrislab.course.checks.rig import LIMIT, Board, Placement, Situation
+from tetrislab.course.checks.rig import Board
+from tetrislab.course.checks.situations import LIMIT, Placement, Situation
 from tetrislab.course.checks.subject import Subject, experiment, mistake
 
 EPISODES = 1000  # the first checkpoint at which the course's agents save
@@ -24,11 +24,11 @@ def modified() -> dict[Path, int]:
 
 
 @experiment
-def run_to_the_end(subject: Subject) -> Ending:
+def run_to_the_end(agent: Subject) -> Ending:
     """Episodes of two moves, which pay 3 and then 4, 5, 6 or 7."""
-    game, before = game_of(subject), modified()
+    game, before = agent.game, modified()
     situations = [game.situation() for _ in range(8)]
-    board = Board(subject, episode_count=EPISODES, **GREEDY)
+    board = Board(agent, episode_count=EPISODES, **GREEDY)
     try:
         for episode in range(EPISODES + 2):
             pair = [situations[episode % 4], situations[4 + episode % 4]]
@@ -39,8 +39,9 @@ def run_to_the_end(subject: Subject) -> Ending:
     return Ending(board, situations, sorted(saved))
 
 
-def keeps_books(subject: Subject) -> None:
-    board = run_to_the_end(subject).board
+def test_books(agent: Subject) -> None:
+    """The agent sums its returns, and exits after episode_count episodes."""
+    board = run_to_the_end(agent).board
     returns = board.returns[:-1]
     if len(returns) != EPISODES:
         mistake(
@@ -62,28 +63,26 @@ def greedy_choices(board: Board, situations: list[Situation]) -> list[Placement]
     return [board.ask(situation) for situation in situations]
 
 
-def can_load(subject: Subject) -> None:
-    if not hasattr(subject.cls, "fn_load_strategy") or is_empty(subject.cls.fn_load_strategy):
-        mistake(
-            "fn_load_strategy reads a saved strategy.",
-            "it is still empty.",
-            "saving and loading.",
-        )
-    board, situations, saved = run_to_the_end(subject)
+def test_load(agent: Subject) -> None:
+    """The agent can load a strategy."""
+    agent.needs(f"{agent.kind}_books")
+    if not hasattr(agent.cls, "fn_load_strategy") or agent.leaves_empty("fn_load_strategy"):
+        mistake("fn_load_strategy reads a strategy.", "it is still empty.", "saving and loading.")
+    board, situations, saved = run_to_the_end(agent)
     learned = greedy_choices(board, situations)
     if not saved or learned != greedy_choices(board, situations):
         return  # there is nothing to compare with
     outcomes = []
     for file in saved[:10]:
-        fresh = Board(subject, **GREEDY)
-        fresh.end_exploration(game_of(subject))
+        fresh = Board(agent, **GREEDY)
+        fresh.end_exploration()
         try:
             fresh.agent.fn_load_strategy(str(file))
             if greedy_choices(fresh, situations) == learned:
                 return
             outcomes.append(f"after loading {file}, it chose other placements.")
         except Exception as error:
-            outcomes.append(f"with {file}: {subject.describe(error)}")
+            outcomes.append(f"with {file}: {agent.describe(error)}")
     mistake(
         "a new agent that loads the saved strategy plays like the one that saved it.",
         " ".join(outcomes),

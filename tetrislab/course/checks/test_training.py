@@ -1,0 +1,153 @@
+"""Checks of both agents: they learn to play the real game."""
+
+import random
+from collections import Counter
+from dataclasses import replace
+from statistics import fmean, median
+
+from params import PRESETS, Params
+from tetrislab.course.checks.choices import listed
+from tetrislab.course.checks.lesson import takes_a_small_buffer
+from tetrislab.course.checks.replay import ALPHA, Rule, Table
+from tetrislab.course.checks.rig import Board
+from tetrislab.course.checks.situations import LIMIT, Game, Move, Placement, Situation
+from tetrislab.course.checks.subject import Subject, mistake
+from tetrislab.course.checks.weights import WEIGHTS
+
+PUZZLES, PUZZLES_TO_SOLVE = 8, 6
+
+
+def puzzles(game: Game) -> dict[Situation, set[Placement]]:
+    """Boards on which most placements lose, with those that do not. No column suits most boards."""
+    found: dict[Situation, set[Placement]] = {}
+    suited: Counter[int] = Counter()
+    for _ in range(20_000):
+        situation = game.situation()
+        placements = game.placements[situation.tile]
+        safe = {p for p in placements if game.reward_of(situation, p) != game.loss_reward}
+        columns = {x for x, _ in safe}
+        if 0 < len(safe) <= len(placements) / 3 and all(suited[x] < PUZZLES / 2 for x in columns):
+            found[situation] = safe
+            suited.update(columns)
+        if len(found) == PUZZLES:
+            break
+    return found
+
+
+def solves_puzzles(agent: Subject, games: int, **arguments: float) -> None:
+    """Train on real games of one tile, which most placements lose. Bad luck gets two more tries."""
+    for _ in range(3):
+        safe, board = puzzles(agent.game), Board(agent, **arguments)
+        for situation in random.choices(list(safe), k=games):
+            board.show(situation, board.max_tile_count)
+            board.play_tile()
+            board.finish_game()
+        board.end_exploration()
+        choices = {situation: board.ask(situation) for situation in safe}
+        lost = [situation for situation in safe if choices[situation] not in safe[situation]]
+        if PUZZLES - len(lost) >= PUZZLES_TO_SOLVE:
+            return
+    mistake(
+        f"after {games} games of one tile on {PUZZLES} boards, it survives on nearly all of them.",
+        f"it still loses on {len(lost)} of them. Two more trainings were poor too.",
+        "the other failed checks, if there are any; then each step from a reward to a choice.",
+        f"{lost[0]}\nIt takes {choices[lost[0]]} and loses. Safe is {listed(safe[lost[0]])}.",
+    )
+
+
+def final_return(agent: Subject, preset: Params) -> float:
+    """Train a task at full length. Returns the mean return of the last tenth of the episodes."""
+    board = Board(agent, preset, **vars(preset))
+    try:
+        while len(board.returns) < preset.episode_count:  # stop before the agent saves and exits
+            board.play_tile()
+            board.choices.clear()
+    except SystemExit:
+        pass
+    return fmean(board.returns[-2 - preset.episode_count // 10 : -1])
+
+
+def correct_return(preset: Params) -> float:
+    """What the assignment's Q-learning gets in the last tenth of a task's episodes."""
+    game, total, last = Game(preset), 0, preset.episode_count // 10 + 1
+    real, table = game.real, Table(Rule(preset.alpha, preset.gamma), game.placements)
+    real.stochastic_prob = preset.stochastic_prob
+
+    def situation() -> Situation:
+        return Situation(tuple(map(tuple, real.board.astype(int).tolist())), real.cur_tile_type)
+
+    for episode in range(preset.episode_count):
+        real.fn_restart()
+        while not real.gameover:
+            row = table.row(before := situation())
+            least = min(row.values()) if random.random() < preset.epsilon else max(row.values())
+            choice = random.choice([placement for placement in row if row[placement] >= least])
+            real.fn_move(*choice)
+            reward = real.fn_drop()
+            table.update(Move(before, reward, situation(), LIMIT * real.gameover, choice=choice))
+            total += reward if episode >= preset.episode_count - last else 0
+    return total / last
+
+
+def trains(agent: Subject, preset: Params, good_return: float) -> None:
+    """In one of three trainings, the agent must get halfway from random play to `good_return`."""
+    at_random, results = correct_return(replace(preset, epsilon=1, episode_count=2000)), []
+    least = (at_random + good_return) / 2
+    if good_return < at_random + 30:
+        return  # this task is too short for a correct agent to stand out
+    for _ in range(3):
+        results.append(final_return(agent, preset))
+        if results[-1] >= least:
+            return
+    mistake(
+        f"a training of {preset.episode_count:,} games of {preset.max_tile_count} tiles ends with "
+        f"a mean return of at least {least:.0f}. Random play gets {at_random:.0f}.",
+        f"three trainings ended with {', '.join(f'{result:.0f}' for result in results)}.",
+        "the other failed checks and the hints.",
+    )
+
+
+def follows_the_algorithm(agent: Subject, *hints: str) -> bool:
+    """Such an agent needs to solve only the puzzles. Any other must also learn whole games."""
+    shares = [name for name, weight in WEIGHTS.items() if isinstance(weight.cost, float)]
+    return agent.passes(*(name for name in shares if name in agent.checks), *hints)
+
+
+def trains_like_a_table(table: Subject, task: str) -> None:
+    trains(table, PRESETS[task], median(correct_return(PRESETS[task]) for _ in range(3)))
+
+
+def test_table_trains(table: Subject) -> None:
+    """Training works."""
+    solves_puzzles(table, games=300, alpha=ALPHA, epsilon=0)
+    if not follows_the_algorithm(table, "table_end_of_game", "table_max_valid"):
+        trains_like_a_table(table, "1a")
+
+
+def test_table_trains_1b(table: Subject) -> None:
+    """Task 1b trains at full length."""
+    trains_like_a_table(table, "1b")
+
+
+def test_table_trains_1c(table: Subject) -> None:
+    """Task 1c trains at full length."""
+    trains_like_a_table(table, "1c")
+
+
+def test_dqn_trains(dqn: Subject) -> None:
+    """Training works."""
+    takes_a_small_buffer(dqn)
+    quick = {"alpha": 0.004, "sync_target_episode_count": 20}
+    size = 4 * dqn.preset.batch_size + 100
+    solves_puzzles(dqn, size + 300, replay_buffer_size=size, epsilon_scale=size + 300, **quick)
+    # A good return for short games is known only on the course's board.
+    is_known = (dqn.preset.N_row, dqn.preset.N_col, dqn.preset.tile_size) == (4, 4, 2)
+    if is_known and not follows_the_algorithm(dqn, "dqn_max_valid"):
+        short = replace(dqn.preset, max_tile_count=8, stochastic_prob=1, episode_count=1300)
+        short = replace(short, epsilon_scale=800, replay_buffer_size=1000, **quick)
+        trains(dqn, short, good_return=20)
+
+
+def test_dqn_trains_2a(dqn: Subject) -> None:
+    """Task 2a trains at full length."""
+    trains(dqn, dqn.preset, good_return=0)
