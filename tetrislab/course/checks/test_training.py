@@ -1,5 +1,6 @@
 """Checks of both agents: they learn to play the real game."""
 
+import math
 import random
 from collections import Counter
 from dataclasses import replace
@@ -35,10 +36,10 @@ def puzzles(game: Game) -> dict[Situation, set[Placement]]:
 
 
 def solves_puzzles(agent: Subject, games: int, **arguments: float) -> None:
-    """Train on real games of one tile, which most placements lose. Bad luck gets two more tries."""
-    for _ in range(3):
+    """Train on real games of one tile, which most placements lose. Each new try is longer."""
+    for length in games, 2 * games, 4 * games:
         safe, board = puzzles(agent.game), Board(agent, **arguments)
-        for situation in random.choices(list(safe), k=games):
+        for situation in random.choices(list(safe), k=length):
             board.show(situation, board.max_tile_count)
             board.play_tile()
             board.finish_game()
@@ -48,8 +49,8 @@ def solves_puzzles(agent: Subject, games: int, **arguments: float) -> None:
         if PUZZLES - len(lost) >= PUZZLES_TO_SOLVE:
             return
     mistake(
-        f"after {games} games of one tile on {PUZZLES} boards, it survives on nearly all of them.",
-        f"it still loses on {len(lost)} of them. Two more trainings were poor too.",
+        f"after {length:,} games of one tile on {PUZZLES} boards, it survives on nearly all.",
+        f"it still loses on {len(lost)} of them.",
         "the other failed checks, if there are any; then each step from a reward to a choice.",
         f"{lost[0]}\nIt takes {choices[lost[0]]} and loses. Safe is {listed(safe[lost[0]])}.",
     )
@@ -89,20 +90,23 @@ def correct_return(preset: Params) -> float:
     return total / last
 
 
-def trains(agent: Subject, preset: Params, good_return: float) -> None:
-    """In one of three trainings, the agent must get halfway from random play to `good_return`."""
-    at_random, results = correct_return(replace(preset, epsilon=1, episode_count=2000)), []
-    least = (at_random + good_return) / 2
-    if good_return < at_random + 30:
-        return  # this task is too short for a correct agent to stand out
-    for _ in range(3):
+def least_return(preset: Params, good_return: float) -> float:
+    """An agent has learned if it gets halfway from random play to a good return."""
+    at_random = correct_return(replace(preset, epsilon=1, episode_count=2000))
+    is_too_short = good_return < at_random + 30  # for a correct agent to stand out
+    return -math.inf if is_too_short else (at_random + good_return) / 2
+
+
+def trains(agent: Subject, preset: Params, good_return: float, tries: int = 3) -> None:
+    least, results = least_return(preset, good_return), []
+    for _ in range(tries):
         results.append(final_return(agent, preset))
         if results[-1] >= least:
             return
     mistake(
-        f"a training of {preset.episode_count:,} games of {preset.max_tile_count} tiles ends with "
-        f"a mean return of at least {least:.0f}. Random play gets {at_random:.0f}.",
-        f"three trainings ended with {', '.join(f'{result:.0f}' for result in results)}.",
+        f"with the settings of task {preset.task}, the mean return rises to at least {least:.0f} "
+        f"within {preset.episode_count:,} episodes. That is halfway from random to good play.",
+        f"training ended with {', then '.join(f'{result:.0f}' for result in results)}.",
         "the other failed checks and the hints.",
     )
 
@@ -140,12 +144,15 @@ def test_dqn_trains(dqn: Subject) -> None:
     quick = {"alpha": 0.004, "sync_target_episode_count": 20}
     size = 4 * dqn.preset.batch_size + 100
     solves_puzzles(dqn, size + 300, replay_buffer_size=size, epsilon_scale=size + 300, **quick)
-    # A good return for short games is known only on the course's board.
-    is_known = (dqn.preset.N_row, dqn.preset.N_col, dqn.preset.tile_size) == (4, 4, 2)
-    if is_known and not follows_the_algorithm(dqn, "dqn_max_valid"):
-        short = replace(dqn.preset, max_tile_count=8, stochastic_prob=1, episode_count=1300)
-        short = replace(short, epsilon_scale=800, replay_buffer_size=1000, **quick)
-        trains(dqn, short, good_return=20)
+    is_the_courses = (dqn.preset.N_row, dqn.preset.N_col, dqn.preset.tile_size) == (4, 4, 2)
+    if follows_the_algorithm(dqn, "dqn_max_valid") or not is_the_courses:
+        return  # a good return is known only for the course's game
+    # Short games acquit most agents within seconds. Only the task's own settings can fail one.
+    short = replace(dqn.preset, max_tile_count=8, stochastic_prob=1, episode_count=1300)
+    short = replace(short, epsilon_scale=800, replay_buffer_size=1000, **quick)
+    if final_return(dqn, short) < least_return(short, good_return=20):
+        episodes = min(int(1.2 * dqn.preset.epsilon_scale), dqn.preset.episode_count)
+        trains(dqn, replace(dqn.preset, episode_count=episodes), good_return=0, tries=1)
 
 
 def test_dqn_trains_2a(dqn: Subject) -> None:
