@@ -187,6 +187,12 @@ MISTAKES = {
     "table starts at 1": Mistake(
         "table_start", "avoided", ["np.zeros(len(self.actions", "np.ones(len(self.actions"]
     ),
+    "table starts at random": Mistake(
+        "table_start", "avoided", ["np.zeros(len(self.actions", "np.random.rand(len(self.actions"]
+    ),
+    "table adds the best action's number": Mistake(
+        "table_update", "not the best", ["[self.state].max()", "[self.state].argmax()"]
+    ),
     "state counts the tiles": Mistake(
         "table_state", "any time", [STATE, f"{STATE}, self.gameboard.tile_count"]
     ),
@@ -250,6 +256,7 @@ MISTAKES = {
     "optimizer holds one layer": Mistake(
         "dqn_gradient", "never change", ["Adam(self.network", "Adam(self.network[4]"]
     ),
+    "loss is always 0": Mistake("dqn_gradient", "without", ["_loss(q, y)", "_loss(q, q.detach())"]),
     "huber loss": Mistake("dqn_loss", "Huber", ["mse_loss", "smooth_l1_loss"]),
     "root of the loss": Mistake("dqn_loss", "gradients were", [MSE, f"{MSE}.sqrt()"]),
     "oldest batch": Mistake(
@@ -299,6 +306,11 @@ HINTS = {
     ),
     "table has a fixed size": Mistake(
         "table_other_settings", "reshape", ["board.tobytes()", "board.reshape(16).tobytes()"]
+    ),
+    "agents share a table": Mistake(
+        "table_is_its_own",
+        "earlier agent",
+        ["self.table = {}", "self.table = globals().setdefault(gameboard.N_col, {})"],
     ),
     "table cannot load": Mistake(
         "table_load",

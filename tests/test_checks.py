@@ -156,13 +156,19 @@ Q_ON_READING = [
     *("q = self.network(torch.from_numpy(self.state))", "q = self.q", "ravel(), tile])"),
     "ravel(), tile]); self.q = self.network(__import__('torch').tensor(self.state)).detach()",
 ]
+UNUSED_LAYER = ["self.target = copy", "self.network[0].spare = nn.Linear(3, 3); self.target = copy"]
+GROWING_BOOKS = [
+    *("np.zeros(episode_count)", "[0]"),
+    *("self.episode += 1", "self.episode += 1; self.reward_tots.append(0)"),
+]
 LOSS_BY_SIGN = ["0 if self.gameboard.gameover", "0 if reward < 0 or self.gameboard.gameover"]
 
 
 @integration
 @pytest.mark.parametrize(
     ("kind", "edits"),
-    [("dqn", PER_SAMPLE), ("dqn", DUELING), ("dqn", Q_ON_READING), ("table", LOSS_BY_SIGN)],
+    [("dqn", edits) for edits in (PER_SAMPLE, DUELING, Q_ON_READING, UNUSED_LAYER, GROWING_BOOKS)]
+    + [("table", LOSS_BY_SIGN)],
 )
 def test_other_ways_to_write_it_keep_full_marks(kind, edits):
     assert share(objections(file_with(edits), kind)) == 1
@@ -172,6 +178,13 @@ def test_an_agent_that_counts_on_the_courses_buffer_size_is_left_to_a_person():
     edits = [SAMPLE, "[self.exp_buffer[i] for i in random.sample(range(10_000), 32)]"]
     found = objections(file_with(edits), "dqn", trains=False)
     assert not mistakes_in(found) and "replay_buffer_size" in found["dqn_steps"].happened
+
+
+@integration
+def test_an_agent_that_learns_only_at_the_tasks_own_pace_is_said_to_learn():
+    edits = ["/ self.epsilon_scale", "/ 5000", *GROWING_BOOKS]
+    found = objections(file_with(edits), "dqn")
+    assert list(found) == ["dqn_epsilon_schedule"]
 
 
 def test_one_crash_gives_one_message():

@@ -70,7 +70,8 @@ class Lesson:
     places: dict[bytes, tuple[Situation, int]] = field(default_factory=dict)  # of each input row
     target_outputs: dict[Situation, np.ndarray] = field(default_factory=dict)
     gaps: dict[tuple[int, Situation], np.ndarray] = field(default_factory=dict)
-    networks: dict[int, list] = field(default_factory=dict)  # the trained ones' parameters
+    networks: set[int] = field(default_factory=set)  # the trained ones
+    leaves_out_weights: bool = False  # some that a trained network uses never change
 
     @property
     def steps(self) -> list["Step"]:
@@ -186,14 +187,14 @@ def lesson_of(dqn: Subject) -> Lesson:
                 if run.gradient is not None and run.network in lesson.networks:
                     lesson.note_pulls(len(lesson.turns), run)
             # A network counts as trained from the move after its first step.
-            lesson.networks = {network: spy.networks[network] for network in spy.trained}
+            lesson.networks = set(spy.trained)
             lesson.turns.append(Turn(episode, spy.runs, spy.steps))
             spy.clear()
 
         spy.rig, board.after_move, played = lesson.rig, note_turn, []
         for episode, script in enumerate(scripts):  # noqa: B007 (note_turn reads it)
             played += board.play(script)
-    lesson.moves = played
+    lesson.moves, lesson.leaves_out_weights = played, spy.leaves_out_weights()
     versions = {run.weights for turn in lesson.turns for run in turn.runs}
     if not lesson.steps and len(versions) > len(spy.networks) + 20:
         not_checked("no torch optimizer changes the weights, and only those can be observed.")

@@ -109,7 +109,7 @@ class Replay(NamedTuple):
         """Of the rules that explain every move, the nearest to the assignment's."""
         right = Rule(ALPHA, preset.gamma)
         options = itertools.product(
-            dict.fromkeys([ALPHA, preset.alpha, 0.2, 0.1, 1]),
+            dict.fromkeys([ALPHA, preset.alpha, 0.2, 0.1]),  # a rate of 1 would fit too much
             dict.fromkeys([preset.gamma, *USUAL_DISCOUNTS]),
             FLAWS,
             [(), (LOSS, LIMIT), (LIMIT,), (LOSS,)],

@@ -18,7 +18,6 @@ class Board(TGameBoard):
 
     refused: Placement | None = None  # by the latest fn_move, unless the tile was moved since
     attempts = 0  # calls of fn_move in this turn
-    was_placed = False  # in this turn
     was_refused = False  # ever
     is_asking = False
     scripted: Move | None = None
@@ -41,7 +40,7 @@ class Board(TGameBoard):
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in ("tile_x", "tile_orientation"):  # agents may put the tile in place themselves
-            vars(self).update(refused=None, was_placed=True)
+            vars(self)["refused"] = None
         vars(self)[name] = value
 
     def fn_move(self, new_tile_x: int, new_tile_orientation: int) -> int:
@@ -53,15 +52,15 @@ class Board(TGameBoard):
                 "the loop that waits for a valid placement. fn_move returns 0 for a valid one.",
             )
         result = super().fn_move(new_tile_x, new_tile_orientation)
-        if result:
-            self.was_refused = True
+        self.was_refused |= bool(result)
+        if result and abs(new_tile_x) <= self.board.size:  # no action stands for one further out
             self.refused = int(new_tile_x), int(new_tile_orientation)
         return result
 
     def choice(self) -> Placement:
         """What the agent meant to do. Judging that keeps one mistake from spoiling other checks."""
         position = int(self.tile_x), int(self.tile_orientation)
-        return self.refused if self.refused and not self.was_placed else position
+        return self.refused if self.refused and position == (self.N_col // 2, 0) else position
 
     def fn_drop(self) -> int:
         if self.is_asking:
@@ -92,7 +91,7 @@ class Board(TGameBoard):
             if condition():
                 return
             self.subject.heartbeat()
-            self.attempts, self.was_placed = 0, False
+            self.attempts = 0
             self.agent.fn_turn()
         mistake(f"fn_turn {what}.", "it had not after 2,000 calls.", "the steps of fn_turn.")
 
@@ -139,4 +138,6 @@ class Board(TGameBoard):
         self.pay(situation)
         if self.subject.kind == "dqn" and len({self.ask(situation) for _ in range(20)}) > 2:
             self.agent.episode = EPISODE_COUNT - 200
+            if isinstance(getattr(self.agent, "reward_tots", None), list):  # it may grow as it goes
+                self.agent.reward_tots += [0] * EPISODE_COUNT
             self.pay(situation)

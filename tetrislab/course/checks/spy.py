@@ -43,9 +43,8 @@ class Step(NamedTuple):
     optimizer: Any
     rate: float
     oddity: str  # how the optimizer differs from a plain Adam, if it does
-    is_first: bool  # the optimizer remembers no earlier step
+    is_first: bool  # it has gradients, and the optimizer remembers no earlier step
     gradient: str  # fresh, missing, added to an earlier one, or changed
-    parameters: set[int]  # those that it changes
 
 
 def numbers(tensor: Any) -> np.ndarray:
@@ -120,7 +119,7 @@ class Spy:
 
     def gradient_of(self, parameter: Tensor) -> str:
         gradient, fresh = parameter.grad, self.arrived.pop(id(parameter), None)
-        if gradient is None or fresh is None or (fresh.any() and not gradient.any()):
+        if gradient is None or fresh is None or not gradient.any():
             return "missing"
         earlier, self.used[id(parameter)] = self.used.get(id(parameter), 0), gradient.clone()
         tolerance = 1e-3 * float(gradient.abs().max())
@@ -134,8 +133,15 @@ class Spy:
         self.trained |= {key for key, own in self.networks.items() if changed & set(map(id, own))}
         kinds = {self.gradient_of(parameter) for parameter in parameters}
         gradient = next(kind for kind in ("added", "changed", "fresh", "missing") if kind in kinds)
-        rate, is_first = float(optimizer.param_groups[0]["lr"]), not optimizer.state
-        self.steps.append(Step(optimizer, rate, oddity_of(optimizer), is_first, gradient, changed))
+        rate = float(optimizer.param_groups[0]["lr"])
+        is_first = bool(changed) and not optimizer.state
+        self.steps.append(Step(optimizer, rate, oddity_of(optimizer), is_first, gradient))
+
+    def leaves_out_weights(self) -> bool:
+        """Whether some of a trained network's are frozen, or get gradients that no step uses."""
+        parameters = [parameter for key in self.trained for parameter in self.networks[key]]
+        unused = self.arrived.keys() - self.used.keys()
+        return any(id(one) in unused or not one.requires_grad for one in parameters)
 
     def clear(self) -> None:
         self.calls, self.runs, self.steps = [], [], []

@@ -53,7 +53,7 @@ def test_dqn_optimizer(dqn: Subject) -> None:
     expected = "the optimizer is Adam with its default settings, made once."
     if oddity := next((step.oddity for step in steps if step.oddity), ""):
         mistake(expected, f"{oddity}.", "how the optimizer is made.")
-    if any(step.is_first and step.parameters for step in steps[len(steps) // 2 :]):
+    if any(step.is_first for step in steps[len(steps) // 2 :]):
         revisit = "where the optimizer is made: Adam must remember its earlier steps."
         mistake(expected, "it is made anew during training.", revisit)
     if any(step.gradient == "changed" for step in steps):
@@ -80,11 +80,10 @@ def test_dqn_gradient(dqn: Subject) -> None:
         happened = "the last step's gradient was still there, and the new one was added to it."
         mistake(expected, happened, "torch adds gradients up until you clear them.")
     if sum(step.gradient == "missing" for step in lesson.steps) > len(lesson.steps) / 2:
-        revisit = "the order of clearing, backward and step, and whose parameters Adam holds."
+        revisit = "the loss; the order of clearing, backward and step; whose parameters Adam holds."
         mistake(expected, "the optimizer stepped without a new gradient.", revisit)
-    changed = set().union(*(step.parameters for step in lesson.steps))
-    if any(id(one) not in changed for own in lesson.networks.values() for one in own):
-        revisit = "which parameters the optimizer holds, and whether the network uses them all."
+    if lesson.leaves_out_weights:
+        revisit = "which parameters the optimizer holds."
         mistake("every layer is trained.", "some of the network's weights never change.", revisit)
 
 

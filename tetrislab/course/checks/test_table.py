@@ -22,7 +22,7 @@ def test_table_greedy(table: Subject) -> None:
             mistake(
                 "once one placement has paid, it has the highest Q and is taken every time.",
                 f"it was taken {counts[paid]} times of {counts.total()}.",
-                "the greedy choice, and which state and action the update writes to.",
+                "when the choice is greedy, and which state and action the update writes to.",
                 f"{situation}\n{paid} paid 10 and ended the game: Q goes from 0 to {10 * ALPHA}.",
             )
 
@@ -36,8 +36,7 @@ def test_table_ties(table: Subject) -> None:
         counts = tally(board, situation, each=60)
         tied_counts = [counts[placement] for placement in left]
         if left and not min(tied_counts) > max(tied_counts) / 5:
-            if when.startswith("after"):
-                table.needs("table_greedy", "table_start")
+            table.needs("table_greedy", "table_start")
             mistake(
                 f"{when}, {len(left)} placements are tied, and each is taken about as often.",
                 f"its greedy choices were, {shares(counts)}.",
@@ -52,7 +51,7 @@ def test_table_start(table: Subject) -> None:
     game, board = table.game, greedy_board(table)
     situation = game.situation(game.busiest_tile)
     before = set(tally(board, situation, each=40))
-    paid = board.pay(situation, 0)
+    paid, *_ = [board.pay(situation, 0) for _ in range(5)]
     after = set(tally(board, situation, each=40))
     if before != after:
         mistake(
@@ -129,7 +128,7 @@ def test_table_update(table: Subject) -> None:
     expected = f"with alpha={ALPHA}, Q moves that share of the way to the update's target."
     revisit = "each term of the update: the reward, the next state's highest Q and the old Q."
     if not (rule := explanation(table)):
-        table.needs("table_state", "table_start")
+        table.needs("table_valid_moves", "table_state", "table_start")
         example = greedy_replay(table).counterexample(Rule(ALPHA, table.preset.gamma))
         mistake(expected, "it chose a placement that is then not the best.", revisit, example)
     if rule.flaw:
@@ -171,6 +170,16 @@ def test_table_max_valid(table: Subject) -> None:
         cause = "the max also counts invalid placements, whose Q stays 0"
         revisit = "which actions the max in the target ranges over."
         departs(table, expected, cause, revisit, counts_invalid=replay.NEVER)
+
+
+def test_table_is_its_own(table: Subject) -> None:
+    """Each agent has a table of its own."""
+    table.needs("table_ties")
+    situation = table.game.situation(table.game.busiest_tile)
+    paid = greedy_board(table).pay(situation, 10)
+    if set(tally(greedy_board(table), situation, each=10)) == {paid}:
+        happened = "it always took the placement that had paid for an earlier agent."
+        mistake("a new agent knows nothing.", happened, "where the table is made: in fn_init.")
 
 
 def test_table_precision(table: Subject) -> None:
