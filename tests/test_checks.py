@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from conftest import integration
-from mistakes import HINTS, MISTAKES, PLAIN, SAMPLE, STEP, ZERO_GRAD, planted
+from mistakes import FULL, HINTS, LEARN, MISTAKES, PLAIN, SAMPLE, STEP, ZERO_GRAD, planted
 from verdicts import CORRECT, objections, share, subject_of
 
 from params import PRESETS
@@ -174,10 +174,23 @@ def test_other_ways_to_write_it_keep_full_marks(kind, edits):
     assert share(objections(file_with(edits), kind)) == 1
 
 
-def test_an_agent_that_counts_on_the_courses_buffer_size_is_left_to_a_person():
-    edits = [SAMPLE, "[self.exp_buffer[i] for i in random.sample(range(10_000), 32)]"]
-    found = objections(file_with(edits), "dqn", trains=False)
-    assert not mistakes_in(found) and "replay_buffer_size" in found["dqn_steps"].happened
+@integration
+@pytest.mark.parametrize(
+    ("check", "word", "edits"),
+    [
+        (
+            "dqn_steps",
+            "replay_buffer_size",
+            [FULL, "len(self.exp_buffer) >= 10_000", "maxlen=", "[], 10_000 or "],
+        ),
+        ("dqn_steps", "IndexError", [SAMPLE, "[self.exp_buffer[9_999 - i] for i in range(32)]"]),
+        ("table_update", "KeyError", [LEARN, f"{LEARN}; {{-100: 0, 0: 0, 1: 1, 10: 2}}[reward]"]),
+    ],
+)
+def test_an_agent_that_runs_only_as_in_the_course_is_left_to_a_person(check, word, edits):
+    found = objections(file_with(edits), kind_of(check), trains=False)
+    assert not mistakes_in(found) and found[check].status == "not checked"
+    assert word in found[check].happened
 
 
 @integration

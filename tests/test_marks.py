@@ -48,6 +48,7 @@ def contained(code, **limits):
         ("while True: print('spam' * 1000)", {"stall_seconds": 3}, "failed", "loop forever"),
         ("__import__('os')._exit(3)", {}, "failed", "ended abruptly"),
         ("input()", {}, "failed", "EOFError"),
+        ("__import__('torch').cuda.FloatTensor([0])", {}, "not checked", "CUDA"),
         ("open('table.npy')", {}, "not checked", "table.npy"),
         ("import no_such_package", {}, "not checked", "no_such_package"),
         ("open('big', 'wb').write(bytes(40_000_000))", {}, "not checked", "MB of files"),
@@ -75,18 +76,22 @@ def test_time_off_the_processor_does_not_count():
     assert "status 7" in stop.reason
 
 
-def test_a_child_that_cannot_be_measured_does_not_lift_the_limits(monkeypatch):
-    class Zombie:  # as psutil shows an unreaped child on macOS
-        pid = -1
+@pytest.mark.parametrize("call", ["children", "cpu_times", "memory_info"])
+def test_a_zombie_process_does_not_lift_the_limits(monkeypatch, call):
+    """On macOS, psutil raises ZombieProcess for a child that has ended and is not yet reaped."""
+    real, raised = getattr(psutil.Process, call), []
 
-        def cpu_times(self):
-            raise psutil.ZombieProcess(self.pid)
+    def as_on_macos(process, **options):
+        if call == "children" or process.pid == zombie.pid:
+            raised.append(call)
+            raise psutil.ZombieProcess(process.pid)
+        return real(process, **options)
 
-        memory_info = kill = cpu_times
-
-    monkeypatch.setattr(psutil.Process, "children", lambda *_, **__: [Zombie()])
-    spins = "import time\nwhile time.process_time() < 20: pass"
-    assert "time ran out" in contained(spins, seconds=0.3).reason
+    with psutil.Popen([sys.executable, "-c", ""]) as zombie:
+        monkeypatch.setattr(psutil.Process, "children", lambda *_, **__: [zombie])
+        monkeypatch.setattr(psutil.Process, call, as_on_macos)
+        stop = contained("import time\nwhile time.process_time() < 20: pass", seconds=0.3)
+    assert raised and "time ran out" in stop.reason
 
 
 TRAINS = """
@@ -100,7 +105,10 @@ Learner, TQAgent = TQAgent, None
 TQAgent = Learner
 """
 ON_GPU = [
-    *("self.target = copy", "self.network.to('cuda'); self.target = copy"),
+    *(
+        "self.target = copy",
+        "torch.cuda.set_device(0); self.network.to('cuda'); self.target = copy",
+    ),
     *("torch.from_numpy(self.state)", "torch.tensor(self.state, device=torch.device('cuda:0'))"),
     *("self.network(states)", "self.network(states.cuda())"),
 ]
@@ -138,6 +146,12 @@ def test_what_only_the_authors_computer_has_costs_nothing(kind, edits, suffix, w
 def test_cases_that_are_right_in_odd_surroundings(case, points):
     (grade,) = grade_all([of_student(SUBMISSIONS / "cases" / case)])
     assert (grade.total, grade.unchecked) == (points, 0)
+
+
+def test_a_logging_package_need_not_be_installed():
+    logs = f"{TABLE_INIT}; SummaryWriter('logs').add_scalar('return', 0); wandb.log({{}})"
+    imports = "import wandb\nfrom torch.utils.tensorboard import SummaryWriter\n"
+    assert objections(hand_in([TABLE_INIT, logs], imports), "table") == {}
 
 
 @integration

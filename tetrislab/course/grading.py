@@ -39,6 +39,7 @@ class Verdict:
     revisit: str = ""
     example: str = ""
     unwritten: bool = False  # it failed because the agent is still a stub
+    crashed: bool = False
     mistake: str = ""  # a few plain words for what a failure means
     cost: float | str = PLAYS  # as in checks/weights.py
     later_tasks: tuple[str, ...] = ()  # it counts toward these too

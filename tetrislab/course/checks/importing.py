@@ -14,12 +14,14 @@ from unittest.mock import patch
 from gameboardClass import TGameBoard
 from tetrislab.agentfile import import_agent_file
 
+LOGGERS = {"torch.utils.tensorboard", "tensorboardX", "wandb"}  # their stand-ins always work
+
 
 class StandIns:
     """An import hook. What it supplies can be called and subclassed while `importing`."""
 
     def __init__(self) -> None:
-        self.names: set[str] = set()
+        self.names = set(LOGGERS)
         self.importing = True
 
     def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
@@ -31,7 +33,7 @@ class StandIns:
 
     def exec_module(self, module: ModuleType) -> None:
         def anything(*_: Any, **__: Any) -> Any:
-            if not self.importing:
+            if not self.importing and module.__name__ not in LOGGERS:
                 raise ModuleNotFoundError(name=module.__name__.partition(".")[0])
             return Absent("Absent", (), {})
 
@@ -75,7 +77,7 @@ def run_without_training(module: ModuleType) -> None:
 def import_submission(path: Path) -> tuple[ModuleType, bool]:
     """The module, and whether it tried to train."""
     stand_ins, trains = StandIns(), False
-    sys.meta_path.append(stand_ins)
+    sys.meta_path.insert(0, stand_ins)
     try:
         while True:
             try:

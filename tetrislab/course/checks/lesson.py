@@ -6,7 +6,6 @@ at every step. Whether learning pulls that up or down shows where the agent's ta
 its loss.
 """
 
-import contextlib
 import random
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
@@ -130,9 +129,8 @@ def steps_with(dqn: Subject, moves: int, **arguments: float) -> bool:
 
 @experiment
 def takes_a_small_buffer(dqn: Subject) -> None:
-    with contextlib.suppress(LookupError, ValueError):  # it may count on the course's size
-        if steps_with(dqn, 5 * buffer_size(dqn), replay_buffer_size=buffer_size(dqn)):
-            return
+    if steps_with(dqn, 5 * buffer_size(dqn), replay_buffer_size=buffer_size(dqn)):
+        return
     if steps_with(dqn, dqn.preset.replay_buffer_size + 200):
         not_checked("it learns only with the course's replay_buffer_size. Use the argument.")
 

@@ -1,6 +1,7 @@
 """The course's board, made so that a check can show situations and pay rewards of its choice."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from gameboardClass import TGameBoard
@@ -141,3 +142,12 @@ class Board(TGameBoard):
             if isinstance(getattr(self.agent, "reward_tots", None), list):  # it may grow as it goes
                 self.agent.reward_tots += [0] * EPISODE_COUNT
             self.pay(situation)
+
+
+def play_as_in_the_course(agent: Subject) -> None:
+    """Real games with the task's settings, until a DQN's buffer has been full for a while."""
+    board = Board(agent, replace(agent.preset, stochastic_prob=1), epsilon=0.1)
+    for move in range(agent.preset.replay_buffer_size + 1500):
+        if move % 100 == 0:  # a beginner seldom reaches the last tile on its own
+            board.tile_count = board.max_tile_count
+        board.play_tile()

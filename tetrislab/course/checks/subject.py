@@ -2,6 +2,7 @@
 
 import inspect
 import random
+import re
 import sys
 import traceback
 from collections.abc import Callable
@@ -14,7 +15,7 @@ import numpy as np
 
 from params import PRESETS
 from tetrislab.course.checks.situations import Game
-from tetrislab.course.checks.surroundings import Surroundings
+from tetrislab.course.checks.surroundings import NO_GPU, Surroundings
 from tetrislab.course.checks.weights import WEIGHTS
 
 Result = TypeVar("Result")
@@ -47,6 +48,7 @@ class Finding(BaseException):
     revisit: str = ""
     example: str = ""  # a board and some moves, to follow by hand
     unwritten: bool = False  # the agent is still a stub
+    crashed: bool = False
 
     def __str__(self) -> str:
         if not self.expected:
@@ -153,12 +155,14 @@ class Subject:
             return Finding("failed", f"{self.name} is not implemented: {error}", unwritten=True)
         if isinstance(error, ModuleNotFoundError):
             return Finding("not checked", f"the package {error.name} is not installed here.")
-        if isinstance(error, OSError | MemoryError):
+        if isinstance(error, OSError | MemoryError) or re.search(NO_GPU, what):
             return Finding("not checked", f"{self.name} needs something that is not here. {what}")
         files = [Path(frame.filename).name for frame in traceback.extract_tb(error.__traceback__)]
         if "rig.py" not in files:  # the agent's code is run from there, so this error is ours
             return Finding("not checked", f"the checks could not make sense of it. {what}")
-        return Finding("failed", what, f"{self.name} runs without an error.", "that line.")
+        return Finding(
+            "failed", what, f"{self.name} runs without an error.", "that line.", crashed=True
+        )
 
     def describe(self, error: BaseException) -> str:
         """The error, and the last line of the student's that led to it."""
@@ -188,7 +192,22 @@ class Subject:
         for other, earlier in self.verdicts.items():
             if earlier and earlier.status == "failed" and earlier.happened == finding.happened:
                 return self.blocked_by(other)  # one crash can stop many checks
-        return finding if check in WEIGHTS else replace(finding, status="hint")
+        if check not in WEIGHTS:
+            return replace(finding, status="hint")
+        if finding.crashed and self.runs_as_in_the_course:
+            reason = "it runs with the course's settings, but not with the checks' unusual values."
+            return Finding("not checked", f"{reason} {finding.happened}")
+        return finding
+
+    @cached_property
+    def runs_as_in_the_course(self) -> bool:
+        from tetrislab.course.checks.rig import play_as_in_the_course  # rig imports this module
+
+        try:
+            self.once(play_as_in_the_course)
+        except Finding:
+            return False
+        return True
 
     def blocked_by(self, check: str) -> Finding:
         return Finding("blocked", f'first fix "{title(self.checks[check])}".')

@@ -15,7 +15,7 @@ import numpy as np
 from tetrislab.course.checks.importing import import_submission
 
 # torch and h5py give the cause only in words.
-NO_GPU = "with CUDA enabled|no NVIDIA driver|No CUDA GPUs|support for mps"
+NO_GPU = "with CUDA enabled|no NVIDIA driver|No CUDA GPUs|support for mps|attribute '_cuda_"
 NO_FOLDER = r"Parent directory (?P<folder>.+) does not exist|name = '(?P<file>.+?)', errno = 2"
 
 real_open, real_default_rng = open, np.random.default_rng
@@ -74,6 +74,8 @@ class Surroundings:
                 from tetrislab.course.checks.spy import OnTheCpu
 
                 stack.enter_context(OnTheCpu())
+                for name in "set_device", "current_device", "get_device_name", "synchronize":
+                    stack.enter_context(patch(f"torch.cuda.{name}", lambda *_: 0))
             yield
 
     def remedy(self, error: BaseException) -> bool:
