@@ -193,7 +193,7 @@ def test_an_agent_that_runs_only_as_in_the_course_is_left_to_a_person(check, wor
     assert word in found[check].happened
 
 
-@integration
+@pytest.mark.slow
 def test_an_agent_that_learns_only_at_the_tasks_own_pace_is_said_to_learn():
     edits = ["/ self.epsilon_scale", "/ 5000", *GROWING_BOOKS]
     found = objections(file_with(edits), "dqn")

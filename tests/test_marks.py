@@ -135,17 +135,19 @@ def test_what_only_the_authors_computer_has_costs_nothing(kind, edits, suffix, w
 
 @integration
 @pytest.mark.parametrize(
-    ("case", "points"),
+    ("case", "points", "hints"),
     [
-        ("logs_to_missing_folder", 9),
-        ("two_modules", 9),
-        ("chooses_plot_backend", 9),
-        ("table_slow", 5),
+        ("by_orientation", 9, []),
+        ("cases/logs_to_missing_folder", 9, ["table_portable", "dqn_portable"]),
+        ("cases/two_modules", 9, []),
+        ("cases/chooses_plot_backend", 9, []),
+        ("cases/table_slow", 5, []),
     ],
 )
-def test_cases_that_are_right_in_odd_surroundings(case, points):
-    (grade,) = grade_all([of_student(SUBMISSIONS / "cases" / case)])
+def test_cases_that_are_right_in_odd_surroundings(case, points, hints):
+    (grade,) = grade_all([of_student(SUBMISSIONS / case)])
     assert (grade.total, grade.unchecked) == (points, 0)
+    assert [verdict.check for verdict in grade.verdicts if verdict.status == "hint"] == hints
 
 
 def test_a_logging_package_need_not_be_installed():
