@@ -273,6 +273,7 @@ def variant(monkeypatch):
     return change
 
 
+@integration
 @pytest.mark.parametrize("kind", CLASSES)
 def test_the_checks_follow_a_variant(variant, kind):
     variant(N_row=5, N_col=5, max_tile_count=30, gamma=0.9)

@@ -65,6 +65,7 @@ def test_an_accident_gets_a_clear_verdict(accident, limits, status, words):
     assert os.listdir("s") == ["agentClass.py"]
 
 
+@integration
 def test_a_slow_agent_is_not_accused():
     file = hand_in(["q = self.table[old_state]", "q = self.table[old_state]; sum(range(10**6))"])
     statuses = {verdict.status for verdict in table_verdicts(file, seconds=3)}
