@@ -42,9 +42,9 @@ class AfterstateParams(Params):
 LARGE = replace(
     AfterstateParams(**asdict(PRESETS["2b"])),
     agent="afterstate",
-    episode_count=2_000,
+    episode_count=1_200,
     alpha=0.003,
-    alpha_scale=2_000,
+    alpha_scale=1_200,
     epsilon=0,
     epsilon_scale=0,
     replay_buffer_size=30_000,
