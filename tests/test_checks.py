@@ -4,6 +4,7 @@ import functools
 import itertools
 import random
 import re
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -220,6 +221,19 @@ def test_a_further_mistake_does_not_raise_a_mark(kind):
     pairs = [(a, b) for a, b in itertools.combinations(names, 2) if can_combine(a, b)]
     pairs = random.Random(0).sample(pairs, 40)
     assert [(a, b) for a, b in pairs if mark(a, b) > min(mark(a), mark(b))] == []
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="the study forks and sets Linux's limits")
+def test_mutants_that_change_behaviour_are_caught_and_no_other_is_failed():
+    """Some that change a seeded run are still the algorithm: docs/grading.md lists the kinds."""
+    from mutants import held_out, study
+
+    outcomes = list(study(held_out()))
+    changed = [outcome for outcome in outcomes if outcome.effect != "none"]
+    survivors = [o.mutant.name for o in changed if o.status not in ("failed", "hint")]
+    assert len(changed) > 300 and len(survivors) <= 0.04 * len(changed), survivors
+    assert [o.mutant.name for o in outcomes if (o.effect, o.status) == ("none", "failed")] == []
 
 
 def can_combine(first, second):
