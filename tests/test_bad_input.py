@@ -147,15 +147,23 @@ def test_editing_the_settings_in_tetris_py_works(cli, monkeypatch):
     assert cli("human_player=0", "param_set=1a")["episodes"] == 1000
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_files_of_format_1_open_play_and_resume(cli, kind):
-    shutil.copy(SAVED / f"{kind}.h5", "a.h5")
-    recorded = read_run("a.h5").results
-    exact = cli("evaluate", "a.h5", "games=10")["exact_return"]
-    assert exact == pytest.approx(recorded.get("exact_return", recorded["optimal_return"]), abs=0.1)
-    if kind != "optimal":
+@pytest.mark.parametrize(
+    "file", sorted(SAVED.parent.glob("format*/*.h5")), ids=lambda f: f"{f.parent.name}-{f.stem}"
+)
+def test_files_of_each_format_open_play_and_resume(cli, file):
+    shutil.copy(file, "a.h5")
+    code = [f"agent_file={ROOT / 'benchmarks/plain.py'}"] if file.stem == "student" else []
+    saved = read_run("a.h5").results
+    found = cli("evaluate", "a.h5", "games=1000" if code else "games=10", *code)
+    if "sampled_return" in saved:
+        margin = 4 * saved["sampled_margin"]
+        assert found["mean_return"] == pytest.approx(saved["sampled_return"], abs=margin)
+    else:
+        exact = saved.get("exact_return", saved["optimal_return"])
+        assert found["exact_return"] == pytest.approx(exact, abs=0.1)
+    if file.stem != "optimal":
         old = read_run("a.h5").reward_tots
-        cli("resume=a.h5", f"episode_count={len(old) + 5}")
+        cli("resume=a.h5", f"episode_count={len(old) + 5}", *code)
         np.testing.assert_array_equal(read_run("a.h5").reward_tots[:-5], old)
 
 
