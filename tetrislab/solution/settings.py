@@ -56,7 +56,17 @@ LARGE = replace(
     candidates=4,
     muon=0.02,
 )
-SMALL = replace(LARGE, episode_count=500, alpha_scale=500, lookahead=0)
+SMALL = replace(
+    LARGE,
+    episode_count=1_000,
+    alpha_scale=1_000,
+    batch_size=256,
+    temperature=1.0,
+    hidden=96,
+    lookahead=0,
+    practice_games=32,
+    candidates=0,
+)
 ARGUMENTS = "alpha", "epsilon", "episode_count"
 KINDS = {
     "afterstate": ("tetrislab.solution.agent", "TAfterstateAgent", ARGUMENTS, (SMALL, LARGE), "2b")
