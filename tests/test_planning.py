@@ -4,7 +4,7 @@ from functools import cache
 import numpy as np
 import plain
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from params import PARAM_TASK1c
@@ -52,6 +52,7 @@ def brute_force(game, combine):
     st.integers(1, 5),
     st.floats(0, 1),
 )
+@example(2, 2, 2, 2, 0.002)
 def test_solver_and_policy_values_match_brute_force(n_row, n_col, size, count, chance):
     game = GameSettings(n_row, n_col, size, count, chance)
     assert optimal_return(game) == pytest.approx(brute_force(game, max))

@@ -2,6 +2,7 @@
 
 import math
 from functools import cache, lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +32,8 @@ def tile_probabilities(game: Game, turn: int) -> np.ndarray:
 def shares_of_picks(stochastic_prob: float, fixed_tile: int, n_tiles: int) -> np.ndarray:
     """How much of [0, 1) `pick_tile` gives to each tile, by halving where its pick changes."""
     shares = np.zeros(n_tiles)
-    pieces = [(i / 256, (i + 1) / 256) for i in range(256)]
+    steps = np.linspace(0, 1, 257)  # and as many for the random tiles, however rare they are
+    pieces = list(pairwise(np.union1d(steps, steps * stochastic_prob).tolist()))
     while pieces:
         low, high = pieces.pop()
         ends = low, math.nextafter(high, 0)
