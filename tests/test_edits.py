@@ -210,7 +210,7 @@ def test_plot_compares_the_folders_of_sweeps(cli):
     Path("mine.py").write_text(DECAYING)
     cli("agent_file=mine.py", "episode_count=200", "gamma=0.5", "seed=9", "output=after/edited.h5")
     rows = {row["label"]: row["seeds"] for row in cli("plot", "after")["results"]}
-    assert rows == {"after version=1": 2, "after version=2": 1}
+    assert rows == {"after code=TQAgent": 2, "after code=mine.py": 1}
 
 
 def test_a_setting_that_has_no_effect_is_refused_or_pointed_out(cli):
