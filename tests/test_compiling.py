@@ -195,3 +195,10 @@ def test_compiled_asking_gives_the_exact_value_of_plain_python(monkeypatch):
     value = plain.snapshot(judge=True).results["exact_return"]
     assert not answers
     assert fast.snapshot(judge=True).results["exact_return"] == value and answers
+
+
+def test_a_short_run_does_not_wait_for_the_compiler(capsys, monkeypatch, tmp_path):
+    monkeypatch.setattr("tetrislab.compiling.calling.config.CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr("tetrislab.compiling.calling.Entry.compile", lambda *_: pytest.fail("slow"))
+    assert len(tetrislab.train("1a", seed=0).reward_tots) == 1000
+    assert "plain Python" not in capsys.readouterr().err

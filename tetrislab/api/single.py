@@ -61,6 +61,7 @@ def train(
         session = training.Training(
             params, loading.code_for(saved, code) if saved else code, compiled
         )
+        session.is_short = params.episode_count * params.max_tile_count <= training.SHORT_RUN
         if source and saved:
             session.resume(saved, str(source))
             if path == source and saved.code not in ("", session.code):

@@ -84,10 +84,12 @@ class CompiledLoop:
     left them after some earlier game, and plain Python can go on from there.
     """
 
-    def __init__(self, board: Any, returns: np.ndarray) -> None:
+    def __init__(self, board: Any, returns: np.ndarray, only_if_cached: bool = False) -> None:
         self.board, self.returns = board, returns
         self.program = program_of(board)
         self.entry = Entry(self.program, play)
+        if only_if_cached and not self.entry.record.exists():
+            raise NotCompilable("compiling would take longer than this short run")
         self.entry.compile(board.games, returns, True)
         self.start = Backup(self.program)
         self.next_comparison = 0

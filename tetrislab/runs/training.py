@@ -34,6 +34,7 @@ SECONDS_BETWEEN_SAVES = 20
 EPISODES_PER_GREEDY_GAME, MAX_GREEDY_GAMES = 40, 400  # at a checkpoint
 WARM_UP = 10  # games in plain Python, after which the agent has all its attributes
 WORTH_COMPILING = 200  # episodes
+SHORT_RUN = 100_000  # moves, which plain Python plays sooner than Numba compiles
 GREEDY_GAMES = 2000  # played where the exact value cannot be computed
 
 
@@ -59,6 +60,7 @@ class Training:
         self.exited = False
         self.loop: CompiledLoop | None = None
         self.may_compile = compiled and params.agent == "table" and not is_debugging()
+        self.is_short = False  # then it uses compiled code only if that is ready
         self.first_episode = 0
 
     @property
@@ -110,14 +112,15 @@ class Training:
                 and self.first_episode + WARM_UP <= start <= count - WORTH_COMPILING
             ):
                 self.may_compile = False
-                self.loop = CompiledLoop(self.board, self.returns)
+                self.loop = CompiledLoop(self.board, self.returns, self.is_short)
             if self.loop and not play_game:
                 stop = min(until or count, start + max(1, 500_000 // self.params.max_tile_count))
                 self.loop.play_until(min(stop, count, *(m for m in MILESTONES if m > start)))
             else:
                 self.play_episode(play_game or self.board.play_game)
         except NotCompilable as error:
-            say_once(f"Training in plain Python, which is slower: {error}")
+            if not self.is_short:
+                say_once(f"Training in plain Python, which is slower: {error}")
             self.loop = None
         except SystemExit:
             self.exited = True
@@ -229,7 +232,10 @@ def greedy_value(player: Player, params: Params) -> tuple[dict[str, float], list
     evaluation = Evaluation(player, params)
     results = evaluation.results
     if evaluation.is_greedy and "exact_return" not in results:
-        sampled = evaluation.sample(evaluation.as_good_as(GREEDY_GAMES), seed=0, progress=True)
+        games = evaluation.as_good_as(GREEDY_GAMES)
+        if evaluation.knows_luck:  # such games are slow, so a very short run gets fewer
+            games = min(games, max(50, params.episode_count))
+        sampled = evaluation.sample(games, seed=0, progress=True)
         results["sampled_return"] = sampled["mean_return"]
         results["sampled_margin"] = sampled["interval_95"][1] - sampled["mean_return"]
     return results, evaluation.notes
