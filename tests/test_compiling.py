@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from recipes import write_recipe
 
+import tetrislab
 from params import PRESETS
 from tetrislab.compiling import calling
 from tetrislab.compiling.asking import CompiledAsker
