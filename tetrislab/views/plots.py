@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import StrMethodFormatter
+from matplotlib.ticker import LogFormatter, StrMethodFormatter
 
 from tetrislab.disk import write_atomically
 from tetrislab.notebook import in_notebook, show
@@ -118,6 +118,8 @@ def add_losses(figure: Figure, above: Axes, runs: list[Run]) -> None:
         axes.plot(learned + 1, moving_average(run.losses[learned]), color=f"C{i}", lw=1.2)
     if not any((run.losses <= 0).any() for run in runs):
         axes.set_yscale("log")
+        axes.yaxis.set_major_formatter(LogFormatter())  # narrower than powers of ten
+        axes.yaxis.set_minor_formatter(LogFormatter())
 
 
 def seeds_figure(summaries: list[Summary], title: str) -> Figure:
