@@ -64,23 +64,27 @@ class WhileCompiling(event.Listener):
     """Explains the pause when something is not in the cache yet, and shortens it."""
 
     said = False
-    depth = 0  # compiling one function compiles those that it calls
+    outer: list[tuple[Any, Any]] = []  # settings: compiling a function compiles those it calls
+    is_ours = False  # the outermost function
 
     def on_start(self, started: event.Event) -> None:
         if not self.said:
             self.said = True
             print("Compiling with Numba (once, and again after an edit)...", file=sys.stderr)
-        if not self.depth:
+        function = started.data["dispatcher"].py_func
+        if not self.outer:
+            folders = "tetrislab.game", "tetrislab.compiling", "tetrislab.learning"
+            self.is_ours = str(function.__module__).startswith(folders)
+        self.outer.append((config.LOOP_VECTORIZE, config.OPT))
+        if self.is_ours:
             # A loop over the cells of a board is too short to gain from vector instructions.
-            self.vectorize, module = config.LOOP_VECTORIZE, started.data["dispatcher"].__module__
-            if module.startswith(("tetrislab.game", "tetrislab.compiling", "tetrislab.learning")):
-                config.LOOP_VECTORIZE = 0
-        self.depth += 1
+            config.LOOP_VECTORIZE = 0
+            # What only compiled code calls is optimized as a part of its caller.
+            _, usual = self.outer[0]
+            config.OPT = usual if function.__qualname__.endswith(LIBRARY) else type(usual)(0)
 
     def on_end(self, _: event.Event) -> None:
-        self.depth -= 1
-        if not self.depth:
-            config.LOOP_VECTORIZE = self.vectorize
+        config.LOOP_VECTORIZE, config.OPT = self.outer.pop()
 
 
 event.register("numba:compile", WhileCompiling())
