@@ -185,6 +185,7 @@ class Training:
             player.compiling = "yes" if self.loop else "no"
             player.stop_exploring()
             yield player
+            vars(player.agent).clear()  # it and its board form a cycle, which would linger
 
     def snapshot(self, judge: bool = False) -> Run:
         """The run so far. To `judge` it is to find its greedy value as well."""
