@@ -200,6 +200,6 @@ def test_compiled_asking_gives_the_exact_value_of_plain_python(monkeypatch):
 
 def test_a_short_run_does_not_wait_for_the_compiler(capsys, monkeypatch, tmp_path):
     monkeypatch.setattr("tetrislab.compiling.calling.config.CACHE_DIR", str(tmp_path))
-    monkeypatch.setattr("tetrislab.compiling.calling.Entry.compile", lambda *_: pytest.fail("slow"))
+    monkeypatch.setattr(calling, "dispatcher", lambda *_: sys.exit("Numba was asked"))
     assert len(tetrislab.train("1a", seed=0).reward_tots) == 1000
     assert "plain Python" not in capsys.readouterr().err

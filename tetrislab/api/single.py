@@ -58,10 +58,8 @@ def train(
 
     claim = guards.claim(path, new=path != source) if path else contextlib.nullcontext()
     with claim, build.torch_for_small_networks(params):
-        session = training.Training(
-            params, loading.code_for(saved, code) if saved else code, compiled
-        )
-        session.is_short = params.episode_count * params.max_tile_count <= training.SHORT_RUN
+        code = loading.code_for(saved, code) if saved else code
+        session = training.Training(params, code, compiled, is_alone=True)
         if source and saved:
             session.resume(saved, str(source))
             if path == source and saved.code not in ("", session.code):

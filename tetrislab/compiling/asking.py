@@ -35,26 +35,28 @@ def ask(
 
 
 class CompiledAsker:
-    """Raises NotCompilable. Unless it `may_compile`, it does so too if that is yet to be done."""
+    """Making it or calling it may raise NotCompilable."""
 
-    def __init__(self, player: Player, may_compile: bool) -> None:
+    def __init__(self, player: Player, only_if_cached: bool) -> None:
         self.player, self.width = player, max(map(len, player.actions))
         if is_debugging():
             raise NotCompilable("a debugger is watching")
         player.board.fn_restart()
         self.entry = Entry(program_of(player.board), ask)
-        if not (may_compile or self.entry.record.exists()):
-            raise NotCompilable("compiling would take longer than plain Python")
         none = np.zeros(0, np.int64)
         cells = np.zeros((0, *player.board.board.shape), np.float32)
-        self.entry.compile(cells, none, 1, np.zeros((0, 1)), none.reshape(0, 2))
+        q, placements = np.zeros((0, 1)), none.reshape(0, 2)
+        self.entry.compile(cells, none, 1, q, placements, only_if_cached=only_if_cached)
 
     def __call__(
         self, cells: np.ndarray, tiles: np.ndarray, tiles_left: int
     ) -> tuple[np.ndarray, np.ndarray]:
         """[i, action]: Q, or minus infinity. And [i]: the x and the orientation that it chose."""
         q, placements = np.full((len(tiles), self.width), -np.inf), np.zeros((len(tiles), 2), int)
-        self.entry(cells, np.ascontiguousarray(tiles, np.int64), tiles_left, q, placements)
+        try:
+            self.entry(cells, np.ascontiguousarray(tiles, np.int64), tiles_left, q, placements)
+        except Exception as error:  # plain Python will meet it too, and give a traceback
+            raise NotCompilable(f"compiled code stopped at {error!r}") from error
         for i in range(0, len(tiles), len(tiles) // COMPARED + 1):
             plain = self.player.values_in(Position(cells[i], int(tiles[i]), tiles_left))
             if plain is None or not np.array_equal(plain, q[i, : len(plain)]):

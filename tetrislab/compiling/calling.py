@@ -53,8 +53,10 @@ class Entry:
         name = hashlib.sha256(repr(identity).encode()).hexdigest()[:24]
         self.record = Path(config.CACHE_DIR, "attempts", name)  # why it failed; empty if it did not
 
-    def compile(self, *arguments: Any) -> None:
+    def compile(self, *arguments: Any, only_if_cached: bool) -> None:
         """By a call that does nothing. The same code need not fail slowly a second time."""
+        if only_if_cached and not self.record.exists():
+            raise NotCompilable("compiling would take longer than plain Python")
         if self.record.exists() and (failure := self.record.read_text("utf-8")):
             raise NotCompilable(failure)
         try:

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,8 @@ from tetrislab.compiling.rewriting import NotCompilable
 from tetrislab.compiling.twins import end_turn, make_twin, take_values
 
 MOVES_COMPARED = 400  # in each comparison with plain Python
-LAST_COMPARISON = 200_000  # episodes; it copies the table, which may be large by then
+# A comparison copies all arrays, so large ones get only the first few.
+ALWAYS_COMPARED_UNTIL, LARGE_BYTES = 10_000, 20_000_000
 
 
 def play(board_class: Any, values: tuple, stop: int, returns: np.ndarray, learn: bool) -> tuple:
@@ -37,44 +39,54 @@ def is_debugging() -> bool:
     return bool(sys.gettrace() or (monitoring and monitoring.get_tool(monitoring.DEBUGGER_ID)))
 
 
+def changeable(program: Program) -> Iterator[tuple[str, Any]]:
+    """Each generator and array that compiled code can change, with its attribute's name."""
+    for (_, name), value in zip(program.layout.slots, program.values(), strict=True):
+        for part in value.arrays if isinstance(value, listings.Table) else [value]:
+            is_array = isinstance(part, np.ndarray) and part.flags.writeable
+            if is_array or isinstance(part, np.random.Generator):
+                yield name, part
+
+
+def content_of(part: Any) -> Any:
+    return part if isinstance(part, np.ndarray) else part.bit_generator.state
+
+
+def is_same(a: Any, b: Any) -> bool:
+    has_floats = np.asarray(a).dtype.kind == "f"
+    return np.array_equal(a, b) or np.array_equal(a, b, equal_nan=has_floats)  # which is slower
+
+
 class Backup:
     """All that compiled code can change, as it is now."""
 
     def __init__(self, program: Program) -> None:
+        self.program = program
         members = [(program.objects[number], name) for number, name in program.layout.slots]
         self.attributes = [
             (*member, getattr(*member))
             for slot, member in zip(program.layout.slots, members, strict=True)
             if slot in program.layout.assigned and not isinstance(member[0], tuple)
         ]
-        self.contents: list[tuple[str, Any, Any]] = []
-        for (_, name), value in zip(members, program.values(), strict=False):
-            for part in value.arrays if isinstance(value, listings.Table) else [value]:
-                if isinstance(part, np.random.Generator):
-                    self.contents.append((name, part, part.bit_generator.state))
-                elif isinstance(part, np.ndarray) and part.flags.writeable:
-                    self.contents.append((name, part, part.copy()))
+        self.contents = [(part, content_of(part).copy()) for _, part in changeable(program)]
 
     def restore(self) -> None:
         for owner, name, value in self.attributes:
             setattr(owner, name, value)
-        for _, part, content in self.contents:
+        for part, content in self.contents:
             if isinstance(part, np.ndarray):
                 part[...] = content
             else:
                 part.bit_generator.state = content
 
-    def differences(self, other: "Backup") -> list[str]:
-        ours, theirs = (
-            [(name, content) for name, _, content in backup.contents]
-            + [(name, value) for _, name, value in backup.attributes]
-            for backup in (self, other)
-        )
-        return [name for (name, a), (_, b) in zip(ours, theirs, strict=True) if not is_same(a, b)]
-
-
-def is_same(a: Any, b: Any) -> bool:
-    return np.array_equal(a, b, equal_nan=np.asarray(a).dtype.kind == "f")
+    def differences(self) -> Iterator[str]:
+        """The names of the attributes that are not as they were."""
+        for owner, name, value in self.attributes:
+            if not is_same(getattr(owner, name), value):
+                yield name
+        for (name, part), (_, content) in zip(changeable(self.program), self.contents, strict=True):
+            if not is_same(content_of(part), content):
+                yield name
 
 
 class CompiledLoop:
@@ -88,17 +100,17 @@ class CompiledLoop:
         self.board, self.returns = board, returns
         self.program = program_of(board)
         self.entry = Entry(self.program, play)
-        if only_if_cached and not self.entry.record.exists():
-            raise NotCompilable("compiling would take longer than this short run")
-        self.entry.compile(board.games, returns, True)
+        self.entry.compile(board.games, returns, True, only_if_cached=only_if_cached)
         self.start = Backup(self.program)
         self.next_comparison = 0
 
     def play_until(self, stop: int) -> None:
-        if self.next_comparison <= self.board.games <= LAST_COMPARISON:
-            self.next_comparison = 5 * self.board.games
-            self.compare(stop)
         reached = self.board.games
+        if reached >= self.next_comparison:
+            self.next_comparison = 5 * reached
+            size = sum(getattr(part, "nbytes", 0) for _, part in changeable(self.program))
+            if reached <= ALWAYS_COMPARED_UNTIL or size < LARGE_BYTES:
+                self.compare(stop)
         try:
             self.entry(stop, self.returns, True)
         except MemoryError:
@@ -132,9 +144,9 @@ class CompiledLoop:
             except (Exception, SystemExit) as error:
                 before.restore()
                 raise NotCompilable(f"a trial of compiled code stopped at {error!r}") from error
-        if names := plain.differences(Backup(self.program)):
+        for name in plain.differences():
             self.start.restore()
             raise NotCompilable(
-                f"compiled code gives another {names[0]} than Python, as it may if it holds float32"
+                f"compiled code gives another {name} than Python, as it may if it holds float32"
             )
         before.restore()

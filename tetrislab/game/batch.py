@@ -6,6 +6,11 @@ from tetrislab.game.compiler import compiled
 from tetrislab.game.rules import Game, deal, place, reward_for, write_cells
 
 
+def with_every_tile(boards: np.ndarray, n_tiles: int) -> tuple[np.ndarray, np.ndarray]:
+    """Boards and tiles: each board in turn, with each tile."""
+    return boards.repeat(n_tiles, axis=0), np.arange(len(boards) * n_tiles) % n_tiles
+
+
 @compiled
 def deal_all(game: Game, turns: np.ndarray, chances: np.ndarray) -> np.ndarray:
     """One tile per game."""

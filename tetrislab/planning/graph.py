@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tetrislab.game.batch import successors
+from tetrislab.game.batch import successors, with_every_tile
 from tetrislab.game.index import Index
 from tetrislab.game.rules import Game, make_game, pick_tile
 from tetrislab.game.tiles import GameSettings
@@ -64,8 +64,7 @@ def explore(settings: GameSettings) -> Graph:
         end = len(boards)  # those found from here on belong to the next turn
         while done < end:
             batch = boards.keys[done : min(end, done + 50_000 // per_board + 1)].astype(np.int64)
-            tiles = np.tile(np.arange(game.n_tiles), len(batch))
-            after, which, reward = successors(game, batch.repeat(game.n_tiles, axis=0), tiles)
+            after, which, reward = successors(game, *with_every_tile(batch, game.n_tiles))
             numbers = boards.numbers(after, add=turn < game.max_tile_count)
             if len(boards) > limit:
                 raise limits.too_large(settings, limit)

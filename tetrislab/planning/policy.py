@@ -7,6 +7,8 @@ import numpy as np
 from tetrislab.game.compiler import compiled
 from tetrislab.planning.graph import Graph, tile_probabilities
 
+AT_ONCE = 16_384  # positions, which bounds the memory
+
 # boards, tiles, tiles left -> [i, action]: True for each of the equally likely choices
 Policy = Callable[[np.ndarray, np.ndarray, int], np.ndarray]
 
@@ -25,8 +27,8 @@ def exact_return(graph: Graph, policy: Policy, counts_tiles: bool = True) -> flo
     for turn in range(game.max_tile_count):
         chances = presence[:, None] * tile_probabilities(game, turn)
         states = np.flatnonzero((chances > 0) & unasked)
-        for start in range(0, len(states), 4096):  # in pieces, to bound the memory
-            boards, tiles = np.divmod(states[start : start + 4096], game.n_tiles)
+        for start in range(0, len(states), AT_ONCE):
+            boards, tiles = np.divmod(states[start : start + AT_ONCE], game.n_tiles)
             columns = graph.boards.keys[boards].astype(np.int64)
             best[boards, tiles] = policy(columns, tiles, game.max_tile_count - turn)
             unasked[boards, tiles] = counts_tiles

@@ -1,5 +1,6 @@
 """How good a greedy agent is: by sampled games and, where the game is solvable, exactly."""
 
+import contextlib
 from collections import Counter
 from typing import Any
 
@@ -14,7 +15,14 @@ from tetrislab.planning.policy import Policy, exact_return
 from tetrislab.planning.solver import optimal_return
 from tetrislab.runs.comparing import interval_95
 from tetrislab.runs.luck import Values, luck_of_deal, luck_of_deals, without_luck
-from tetrislab.runs.policies import Asked, Moves, NoPolicy, from_batches, values_from_batches
+from tetrislab.runs.policies import (
+    Asked,
+    Moves,
+    NoPolicy,
+    Remembered,
+    from_batches,
+    values_from_batches,
+)
 from tetrislab.runs.progress import progress_bar
 from tetrislab.saving.greedy import Player
 
@@ -71,11 +79,16 @@ class Evaluation:
             return
         self.knows_luck = params.stochastic_prob > 0 and player.values() is not None
         if self.is_greedy and (policy := from_batches(player, moves)):
-            self.policy, self.values = policy, values_from_batches(player.agent)
+            self.policy, self.values = (
+                policy,
+                values_from_batches(player.agent, len(player.actions)),
+            )
         if (optimum := optimal_return(params.game)) is not None:
             self.results["optimal_return"] = optimum
             if self.is_greedy:
                 self.find_exact_return(explore(params.game), moves)
+        elif self.is_greedy and not self.policy:
+            self.find_compiled_policy(moves)
 
     def find_exact_return(self, graph: Graph, moves: Moves) -> None:
         if self.policy:
@@ -83,19 +96,29 @@ class Evaluation:
             return
         counts_tiles = self.counts_tiles(moves)
         for use_values in True, False:
-            asked = Asked(self.player, graph, use_values, counts_tiles)
+            asked = Asked(self.player, use_values, counts_tiles)
+            remembered = Remembered(asked, graph)
             try:
                 asked.check(moves)
-                self.results["exact_return"] = exact_return(graph, asked, counts_tiles)
+                policy = asked if counts_tiles else remembered
+                self.results["exact_return"] = exact_return(graph, policy, counts_tiles)
             except NoPolicy as error:
                 why = str(error)
             except Exception as error:
                 why = f"asking it about a position gave {error!r}"
             else:
                 if not counts_tiles:
-                    self.policy, self.values = asked, asked.values
+                    self.policy, self.values = remembered, remembered.values
                 return
         self.notes.append(f"The value is sampled, since the agent allows no exact one: {why}.")
+
+    def find_compiled_policy(self, moves: Moves) -> None:
+        """Where positions seldom come again, only compiled code is asked faster than it plays."""
+        with contextlib.suppress(Exception):  # then the agent plays on its board
+            asked = Asked(self.player, use_values=True, counts_tiles=self.counts_tiles(moves))
+            if asked.compiled and not asked.counts_tiles:
+                asked.check(moves)
+                self.policy, self.values = asked, asked.values
 
     def counts_tiles(self, moves: Moves) -> bool:
         """Whether the agent looks at `tile_count`."""
@@ -113,13 +136,12 @@ class Evaluation:
         """Fewer games will do where their luck is taken out. Each of those takes longer."""
         return games // 5 if self.knows_luck and "exact_return" not in self.results else games
 
-    def sample(self, games: int, seed: int, progress: bool = False) -> dict[str, Any]:
-        """Statistics of games whose tiles come from a stream that training never uses."""
-        board, parts = self.player.board, []
+    def play(self, games: int, seed: int, progress: bool) -> np.ndarray:
+        """Two rows: each game's return, and its luck. Training never uses this stream of tiles."""
         self.log = log = Log(keeps_moves="optimal_return" in self.results)
-        board.tile_rng = rng = np.random.default_rng([seed, 0xE7A1])
+        self.player.board.tile_rng = rng = np.random.default_rng([seed, 0xE7A1])
         game, step = make_game(self.params), GAMES_AT_ONCE if self.policy else 100
-        values = self.values if self.knows_luck else None
+        values, parts = self.values if self.knows_luck else None, []
         bar = progress_bar(total=games, unit=" games", delay=1, leave=False, disable=not progress)
         with bar:
             for start in range(0, games, step):
@@ -130,7 +152,16 @@ class Evaluation:
                     parts.append(play_by_methods(self.player, self.knows_luck, count, log))
                 log.end_batch(count)
                 bar.update(count)
-        returns, luck = np.concatenate(parts, axis=1)
+        return np.concatenate(parts, axis=1)
+
+    def sample(self, games: int, seed: int, progress: bool = False) -> dict[str, Any]:
+        """The statistics of so many games."""
+        try:
+            returns, luck = self.play(games, seed, progress)
+        except NoPolicy:  # it has met a position in which the agent does not follow its values
+            self.policy = None
+            returns, luck = self.play(games, seed, progress)
+        outcomes, most_rows = self.log.outcomes, self.params.tile_size
         corrected = without_luck(returns, luck)
         return {
             "games": games,
@@ -139,8 +170,8 @@ class Evaluation:
             "luck_removed": bool((corrected != returns).any()),
             "raw_mean_return": float(returns.mean()),
             "raw_interval_95": interval_95(returns),
-            "share_lost": log.outcomes[LOST] / games,
-            "clears_per_game": {n: log.outcomes[n] / games for n in range(1, board.tile_size + 1)},
+            "share_lost": outcomes[LOST] / games,
+            "clears_per_game": {n: outcomes[n] / games for n in range(1, most_rows + 1)},
         }
 
 
@@ -180,8 +211,8 @@ def play_in_step(
         cleared, rewards = place_all(game, boards, tiles, actions)
         log.add(playing, turn, rewards, tiles, actions, before)
         returns[playing] += rewards
-        log.outcomes.update(cleared.tolist())
-        playing, boards = playing[cleared != LOST], boards[cleared != LOST]
+        log.outcomes.update(dict(enumerate(np.bincount(cleared - LOST).tolist(), start=LOST)))
+        playing, boards = playing[cleared != LOST], boards.compress(cleared != LOST, axis=0)
         if not len(playing):
             break
     return returns, luck

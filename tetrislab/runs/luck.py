@@ -13,18 +13,15 @@ from tetrislab.game.rules import Game
 from tetrislab.planning.graph import tile_probabilities
 from tetrislab.saving.greedy import Player, Position
 
-Values = Callable[[np.ndarray, np.ndarray, int], np.ndarray]  # boards, tiles, tiles left -> best Q
+Values = Callable[[np.ndarray, int], np.ndarray]  # boards, tiles left -> [board, tile]: the best Q
 
 
 def luck_of_deals(
     game: Game, values: Values, boards: np.ndarray, tiles: np.ndarray, turn: int
 ) -> np.ndarray:
     """For games that are played side by side."""
-    chances = tile_probabilities(game, turn)
-    best = np.zeros((len(boards), game.n_tiles))
-    for tile in np.flatnonzero(chances):
-        best[:, tile] = values(boards, np.full(len(boards), tile), game.max_tile_count - turn)
-    return best[np.arange(len(boards)), tiles] - best @ chances
+    best = values(boards, game.max_tile_count - turn)
+    return best[np.arange(len(boards)), tiles] - best @ tile_probabilities(game, turn)
 
 
 def luck_of_deal(game: Game, player: Player) -> float:

@@ -1,18 +1,20 @@
 """An agent's greedy policy as a function of many positions, for exact values and quick games.
 
-There are three ways to get one. Each is used only if it agrees with the agent's real moves.
+It comes from `action_values`, or from asking about each position. Either is used only if it agrees
+with the agent's real moves.
 """
 
 import contextlib
 import copy
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
 
 from tetrislab.compiling.asking import CompiledAsker
 from tetrislab.compiling.rewriting import NotCompilable
-from tetrislab.game.batch import cells_of
-from tetrislab.game.rules import to_columns
+from tetrislab.game.batch import cells_of, with_every_tile
+from tetrislab.game.rules import make_game, to_columns
 from tetrislab.planning.graph import Graph
 from tetrislab.planning.policy import Policy
 from tetrislab.runs.luck import Values
@@ -43,46 +45,48 @@ def from_batches(player: Player, moves: Moves) -> Policy | None:
     return policy
 
 
-def values_from_batches(agent: Any) -> Values:
+def values_from_batches(agent: Any, n_tiles: int) -> Values:
     """Without look-ahead, which takes many times longer and changes the values little."""
     quick = copy.copy(agent)
     vars(quick).update(dict.fromkeys(OF_STRATEGY, 0))
-    return lambda *positions: quick.action_values(*positions).max(axis=1)
+
+    def values(boards: np.ndarray, tiles_left: int) -> np.ndarray:
+        q = quick.action_values(*with_every_tile(boards, n_tiles), tiles_left)
+        return q.max(axis=1).reshape(-1, n_tiles)
+
+    return values
 
 
 class Asked:
     """The policy found by showing the agent one position at a time."""
 
-    def __init__(self, player: Player, graph: Graph, use_values: bool, counts_tiles: bool) -> None:
-        self.player, self.graph = player, graph
+    def __init__(self, player: Player, use_values: bool, counts_tiles: bool) -> None:
+        self.player, self.game = player, make_game(player.board)
         self.use_values, self.counts_tiles = use_values, counts_tiles
-        self.best = np.zeros(graph.following.shape, bool)  # [board, tile, action]
-        self.known = np.zeros(graph.following.shape[:2], bool)
-        self.best_q = np.zeros(self.known.shape)  # stays 0 unless `use_values`
         self.asks = self.ties = 0
         self.compiled: CompiledAsker | None = None
         if use_values and player.compiling != "no" and hasattr(player.agent, "fn_q_values"):
             with contextlib.suppress(NotCompilable):
-                self.compiled = CompiledAsker(player, may_compile=player.compiling == "yes")
+                self.compiled = CompiledAsker(player, player.compiling == "if cached")
 
     def __call__(self, boards: np.ndarray, tiles: np.ndarray, tiles_left: int) -> np.ndarray:
-        numbers = self.graph.boards.numbers(boards)
-        new = np.flatnonzero(~self.known[numbers, tiles] | self.counts_tiles)
-        self.asks += len(new)
+        return self.answers(boards, tiles, tiles_left)[0]
+
+    def values(self, boards: np.ndarray, tiles_left: int) -> np.ndarray:
+        _, best_q = self.answers(*with_every_tile(boards, self.game.n_tiles), tiles_left)
+        return best_q.reshape(len(boards), -1)
+
+    def answers(
+        self, boards: np.ndarray, tiles: np.ndarray, tiles_left: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """[i, action]: whether the agent may take it. And [i]: its Q, or 0 unless `use_values`."""
+        self.asks += len(tiles)
         if self.counts_tiles and self.asks > MAX_ASKS:
             raise NoPolicy("it counts the tiles, so there are too many positions to ask about")
-        cells = cells_of(boards[new], self.graph.game.N_row)
-        states = numbers[new], tiles[new]
+        cells = cells_of(boards, self.game.N_row)
         if self.use_values:
-            self.best[states], self.best_q[states] = self.by_values(cells, tiles[new], tiles_left)
-        else:
-            self.best[states] = self.by_choices(cells, tiles[new], tiles_left)
-        self.known[states] = True
-        return self.best[numbers, tiles]
-
-    def values(self, boards: np.ndarray, tiles: np.ndarray, tiles_left: int) -> np.ndarray:
-        """The best Q of positions that it has been asked about."""
-        return self.best_q[self.graph.boards.numbers(boards), tiles]
+            return self.by_values(cells, tiles, tiles_left)
+        return self.by_choices(cells, tiles, tiles_left), np.zeros(len(tiles))
 
     def show(self, position: Position) -> None:
         self.player.set_up(position)
@@ -93,7 +97,7 @@ class Asked:
     def values_and_choices(
         self, cells: np.ndarray, tiles: np.ndarray, tiles_left: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        player, game = self.player, self.graph.game
+        player, game = self.player, self.game
         if self.compiled:
             q, placements = self.compiled(cells, tiles, tiles_left)
             is_chosen = (game.placements[tiles, :, :2] == placements[:, None]).all(axis=2)
@@ -129,7 +133,7 @@ class Asked:
         return best, q.max(axis=1)
 
     def by_choices(self, cells: np.ndarray, tiles: np.ndarray, tiles_left: int) -> np.ndarray:
-        best = np.zeros((len(tiles), self.graph.game.max_actions), bool)
+        best = np.zeros((len(tiles), self.game.max_actions), bool)
         for row, board, tile in zip(best, cells, tiles.tolist(), strict=True):
             position, choices = Position(board, tile, tiles_left), set()
             for _ in range(12 if self.asks < 1000 else 2):
@@ -141,9 +145,34 @@ class Asked:
         return best
 
     def check(self, moves: Moves) -> None:
-        for turn in {position.tiles_left for position, _ in moves}:
-            some = [(p, action) for p, action in moves if p.tiles_left == turn]
+        by_turn = defaultdict(list)
+        for position, action in moves:
+            by_turn[position.tiles_left if self.counts_tiles else 1].append((position, action))
+        for tiles_left, some in by_turn.items():
             boards = np.array([to_columns(position.cells) for position, _ in some])
-            best = self(boards, np.array([position.tile for position, _ in some]), turn)
+            best = self(boards, np.array([position.tile for position, _ in some]), tiles_left)
             if not all(row[action] for row, (_, action) in zip(best, some, strict=True)):
                 raise NoPolicy("its choices depend on more than the position")
+
+
+class Remembered:
+    """The policy of an agent that does not count the tiles. Each position is asked about once."""
+
+    def __init__(self, asked: Asked, graph: Graph) -> None:
+        self.asked, self.boards = asked, graph.boards
+        self.best = np.zeros(graph.following.shape, bool)  # [board, tile, action]
+        self.best_q = np.zeros(graph.following.shape[:2])
+        self.known = np.zeros(graph.following.shape[:2], bool)
+
+    def __call__(self, boards: np.ndarray, tiles: np.ndarray, tiles_left: int) -> np.ndarray:
+        numbers = self.boards.numbers(boards)
+        if (new := ~self.known[numbers, tiles]).any():
+            states = numbers[new], tiles[new]
+            answers = self.asked.answers(boards[new], tiles[new], tiles_left)
+            self.best[states], self.best_q[states] = answers
+            self.known[states] = True
+        return self.best[numbers, tiles]
+
+    def values(self, boards: np.ndarray, _: int) -> np.ndarray:
+        """0 for a position that it has not been asked about."""
+        return self.best_q[self.boards.numbers(boards)]

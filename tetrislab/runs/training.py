@@ -39,9 +39,14 @@ GREEDY_GAMES = 2000  # played where the exact value cannot be computed
 
 
 class Training:
-    """One agent on one board. Between calls, the last tile of a game has just been dropped."""
+    """One agent on one board. Between calls, the last tile of a game has just been dropped.
 
-    def __init__(self, params: Params, code: Code = None, compiled: bool = True) -> None:
+    A short run that `is_alone`, with no others to share the wait, does not wait for the compiler.
+    """
+
+    def __init__(
+        self, params: Params, code: Code = None, compiled: bool = True, is_alone: bool = False
+    ) -> None:
         self.params = params
         self.agent = make_agent(params, code)
         self.board = make_board(params, self.agent)
@@ -60,7 +65,7 @@ class Training:
         self.exited = False
         self.loop: CompiledLoop | None = None
         self.may_compile = compiled and params.agent == "table" and not is_debugging()
-        self.is_short = False  # then it uses compiled code only if that is ready
+        self.is_short = is_alone and params.episode_count * params.max_tile_count <= SHORT_RUN
         self.first_episode = 0
 
     @property

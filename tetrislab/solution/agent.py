@@ -10,7 +10,7 @@ from torch import nn
 
 from agentClass import exploration_rate
 from tetrislab.agent import BatchAgent
-from tetrislab.game.batch import successors
+from tetrislab.game.batch import successors, with_every_tile
 from tetrislab.game.rules import to_columns
 from tetrislab.learning.replay import ReplayBuffer
 from tetrislab.solution.features import HORIZON, POINTS, add_values, describe, tall_side_left
@@ -117,11 +117,6 @@ class TAfterstateAgent(BatchAgent):
         inputs = describe(boards, self.game.N_row, bool(self.features))
         return torch.as_tensor(inputs, device=self.device)
 
-    def with_every_tile(self, boards: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Boards and tiles. Any tile may come next: the agent never sees which."""
-        n_tiles = self.game.n_tiles
-        return boards.repeat(n_tiles, axis=0), np.arange(len(boards) * n_tiles) % n_tiles
-
     def q_values(self, after: np.ndarray, which: np.ndarray, rewards: np.ndarray) -> np.ndarray:
         """[i, action, k]: Q_k of the placements that `successors` has tried."""
         bfloat16 = self.learning and bool(self.bfloat16)
@@ -169,7 +164,7 @@ class TAfterstateAgent(BatchAgent):
         elif self.mirror == TURNED:
             boards = tall_side_left(boards)
         # From here on there is a row for each board with each tile.
-        after, which, rewards = successors(self.game, *self.with_every_tile(boards))
+        after, which, rewards = successors(self.game, *with_every_tile(boards, n_tiles))
         if self.candidates:  # keep only the proposed placements
             actions = self.propose(boards, which, rewards)
             which, rewards = (np.take_along_axis(a, actions, axis=1) for a in (which, rewards))
@@ -247,7 +242,9 @@ class TAfterstateAgent(BatchAgent):
         best = (rank < self.lookahead) & (q > q.max(axis=1, keepdims=True) - self.CLOSE_CALL)
         tried = best & (which >= 0) & (best.sum(axis=1, keepdims=True) > 1)
         if tried.any():
-            next_q = self.search(*self.with_every_tile(after[which[tried]]), tiles_left - 1, False)
+            # Any tile may come next: the agent never sees which.
+            following = with_every_tile(after[which[tried]], self.game.n_tiles)
+            next_q = self.search(*following, tiles_left - 1, look_ahead=False)
             next_values = next_q.max(axis=1).reshape(-1, self.game.n_tiles).mean(axis=1)
             q[tried] = rewards[tried] + self.gamma * next_values
         ceiling = np.where(best, q, -np.inf).max(axis=1, keepdims=True) - 1
