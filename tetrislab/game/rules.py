@@ -12,7 +12,7 @@ from numba import boolean, int64, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from tetrislab.game.compiler import compilable, compiled
+from tetrislab.game.compiler import compilable, compiled, read_only
 from tetrislab.game.tiles import MAX_SIDE, Shape, Tiles, fixed_sequence, make_tiles
 
 LOST = -1  # in place of a number of cleared rows
@@ -111,6 +111,14 @@ def write_cells(board: np.ndarray, cells: np.ndarray) -> None:
             cells[r, c] = 2 * (board[c] >> r & 1) - 1
 
 
+@compiled
+def copy_cells(source: np.ndarray, cells: np.ndarray) -> None:
+    """`cells[:] = source`, which Numba takes seconds to compile."""
+    for r in range(cells.shape[0]):
+        for c in range(cells.shape[1]):
+            cells[r, c] = source[r, c]
+
+
 @intrinsic
 def stack_memory(_: Any) -> Any:
     """Room for one board until the caller returns. A new array takes longer than the drop."""
@@ -140,7 +148,7 @@ def shape_array(shape: Shape) -> np.ndarray:
     if kept is None or kept[0] != shape:
         if len(ARRAYS) > 1000:
             ARRAYS.clear()
-        array = np.array(shape, np.int64)
+        array = read_only(np.array(shape, np.int64))
         kept = ARRAYS[id(shape)] = array.tolist(), array
     return kept[1]
 
@@ -199,7 +207,7 @@ def make_game(source: Any) -> Game:
         n_actions,
         np.arange(n_actions.max()) < n_actions[:, None],
         placements,
-        shapes,
+        read_only(shapes),  # as all shapes are, so that `drop` is compiled only once
     )
 
 
