@@ -141,7 +141,7 @@ def add_mistakes(result: dict[str, Any], evaluation: "Evaluation", path: Path | 
     from tetrislab.runs import mistakes
 
     player = evaluation.player
-    found = mistakes.decisions_in(np.concatenate(evaluation.log.moves), player, evaluation.params)
+    found = mistakes.decisions_in(np.concatenate(evaluation.log.moves), evaluation.params)
     result["given_away"] = float(found.per_game @ found.given_away)
     result["mistakes"] = mistakes.worst(found, player)
     if path or in_notebook():

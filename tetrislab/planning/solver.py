@@ -51,6 +51,14 @@ def backward_induction(graph: Graph) -> Iterator[np.ndarray]:
         yield values[:-1]
 
 
+def all_values(graph: Graph) -> np.ndarray:
+    """[k, board]: V_k."""
+    values = np.empty((graph.game.max_tile_count + 1, len(graph.boards)))
+    for k, row in enumerate(backward_induction(graph)):
+        values[k] = row
+    return values
+
+
 @lru_cache
 def optimal_return(settings: GameSettings) -> float | None:
     """The best possible expected return, or None if the game is too large."""
@@ -64,8 +72,7 @@ def optimal_return(settings: GameSettings) -> float | None:
 def solve(params: Params) -> Run:
     """The optimal strategy, ready to be saved or played."""
     graph = explore(params.game)
-    row = np.dtype((float, (len(graph.boards),)))
-    values = np.fromiter(backward_induction(graph), row, params.max_tile_count + 1)
+    values = all_values(graph)
     arrays = {
         "strategy/solution/boards": graph.boards.keys[: len(graph.boards)],
         "strategy/solution/values": values,

@@ -10,7 +10,8 @@ import numpy as np
 
 from params import Params
 from tetrislab.game.batch import cells_of
-from tetrislab.planning.solver import optimal_agent
+from tetrislab.planning.graph import explore
+from tetrislab.planning.solver import all_values
 from tetrislab.saving.greedy import INVALID, Player, Position
 
 WORST = 4  # decisions that are described
@@ -30,7 +31,7 @@ class Decisions(NamedTuple):
     earned: np.ndarray  # the agent's own return from this move on
 
 
-def decisions_in(log: np.ndarray, player: Player, params: Params) -> Decisions:
+def decisions_in(log: np.ndarray, params: Params) -> Decisions:
     """A row of `log` is a move: game number, turn, reward, tile, action and the board's columns."""
     games, turns, rewards = log[:, :3].T
     to_come = np.zeros((params.max_tile_count + 1, games.max() + 1))
@@ -40,16 +41,19 @@ def decisions_in(log: np.ndarray, player: Player, params: Params) -> Decisions:
 
     log = log[log[:, 4] != INVALID]
     (games, turns, _, tiles, actions), boards = log[:, :5].T.copy(), log[:, 5:].copy()
-    judge = optimal_agent(params, player.board)
-    true_q = np.zeros((len(log), judge.game.max_actions))
-    for turn in np.unique(turns):
-        now = turns == turn
-        true_q[now] = judge.action_values(boards[now], tiles[now], params.max_tile_count - turn)
+    graph = explore(params.game)
+    numbers = graph.boards.numbers(boards)
+    following, values = graph.following[numbers, tiles], all_values(graph)
+    later = values[params.max_tile_count - 1 - turns[:, None], following]
+    true_q = graph.rewards[numbers, tiles] + np.where(following < 0, 0, later)
 
-    _, first, which, counts = np.unique(log[:, 3:], True, True, True, axis=0)
+    keys = np.ravel_multi_index((numbers, tiles, actions), graph.following.shape)
+    _, first, which, counts = np.unique(
+        keys, return_index=True, return_inverse=True, return_counts=True
+    )
 
     def mean(values: np.ndarray) -> np.ndarray:
-        return np.bincount(which.ravel(), values) / counts
+        return np.bincount(which, values) / counts
 
     return Decisions(
         cells=cells_of(boards[first], params.N_row),

@@ -5,7 +5,6 @@ with the agent's real moves.
 """
 
 import contextlib
-import copy
 from collections import defaultdict
 from typing import Any
 
@@ -18,8 +17,7 @@ from tetrislab.game.rules import make_game, to_columns
 from tetrislab.planning.graph import Graph
 from tetrislab.planning.policy import Policy
 from tetrislab.runs.luck import Values
-from tetrislab.saving.greedy import INVALID, Player, Position
-from tetrislab.settings import OF_STRATEGY
+from tetrislab.saving.greedy import INVALID, Player, Position, without_look_ahead
 
 Moves = list[tuple[Position, int]]
 MAX_ASKS = 200_000  # of an agent that counts the tiles, which must be asked anew on every turn
@@ -46,12 +44,9 @@ def from_batches(player: Player, moves: Moves) -> Policy | None:
 
 
 def values_from_batches(agent: Any, n_tiles: int) -> Values:
-    """Without look-ahead, which takes many times longer and changes the values little."""
-    quick = copy.copy(agent)
-    vars(quick).update(dict.fromkeys(OF_STRATEGY, 0))
-
     def values(boards: np.ndarray, tiles_left: int) -> np.ndarray:
-        q = quick.action_values(*with_every_tile(boards, n_tiles), tiles_left)
+        with without_look_ahead(agent):
+            q = agent.action_values(*with_every_tile(boards, n_tiles), tiles_left)
         return q.max(axis=1).reshape(-1, n_tiles)
 
     return values

@@ -21,10 +21,9 @@ from tetrislab.runs.evaluation import Evaluation
 from tetrislab.runs.networks import losses_seen
 from tetrislab.runs.progress import progress_bar
 from tetrislab.saving import format1
-from tetrislab.saving.greedy import Player, copy_of
+from tetrislab.saving.greedy import Player, copy_of, without_look_ahead
 from tetrislab.saving.snapshot import Snapshots, has_diverged, reading, restore
 from tetrislab.saving.strategy import check_attributes, disagreement, make_proof, refusal
-from tetrislab.settings import OF_STRATEGY
 from tetrislab.sources import code_digest
 from tetrislab.storage import Run, write_run
 
@@ -148,8 +147,11 @@ class Training:
 
     def note_greedy_value(self) -> None:
         """If the agent cannot play greedily, the end of its training says why."""
-        with contextlib.suppress(Exception), self.greedy_copy() as player:
-            vars(player.agent).update(dict.fromkeys(OF_STRATEGY, 0))  # look-ahead is slow
+        with (
+            contextlib.suppress(Exception),
+            self.greedy_copy() as player,
+            without_look_ahead(player.agent),
+        ):
             if self.checkpoints or player.is_greedy():  # it need not be shown a second time
                 returns = self.greedy_returns(player.board)
                 self.checkpoints[self.episode] = [self.episode, returns.mean(), margin_95(returns)]

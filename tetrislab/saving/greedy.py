@@ -10,6 +10,7 @@ import numpy as np
 
 from tetrislab.game.rules import copy_cells, placements_of
 from tetrislab.saving.attributes import FEW, is_for_training, is_generator
+from tetrislab.settings import OF_STRATEGY
 from tetrislab.sources import is_library
 
 INVALID = -1  # in place of an action: the tile was left sticking out
@@ -28,6 +29,17 @@ def set_up(board: Any, cells: np.ndarray, tile: int, tiles_left: int) -> None:
     board.cur_tile_type, board.gameover = tile, 0
     board.tile_count = board.max_tile_count - tiles_left + 1
     board.tile_x, board.tile_y, board.tile_orientation = board.N_col // 2, board.N_row, 0
+
+
+@contextlib.contextmanager
+def without_look_ahead(agent: Any) -> Iterator[None]:
+    """Looking ahead takes many times longer, and changes the values little."""
+    settings = {name: vars(agent)[name] for name in OF_STRATEGY if name in vars(agent)}
+    vars(agent).update(dict.fromkeys(settings, 0))
+    try:
+        yield
+    finally:
+        vars(agent).update(settings)
 
 
 class Player:
@@ -117,15 +129,13 @@ class Player:
             if hasattr(value, "state_dict") and hasattr(value, "eval"):
                 value.eval()  # no dropout
         parts = [v for v in vars(agent).values() if hasattr(v, "__dict__") and not is_library(v)]
-        for holder in (agent, *(part for part in parts if part is not self.board)):
-            for name, value in list(vars(holder).items()):
-                if (
-                    isinstance(value, int | float)
-                    and not isinstance(value, bool)
-                    and 0 < value <= 1
-                ):
-                    is_rate = self.is_rate_of_exploration(holder, name)
-                    setattr(holder, name, type(value)(0) if is_rate else value)
+        with without_look_ahead(agent):
+            for holder in (agent, *(part for part in parts if part is not self.board)):
+                for name, value in list(vars(holder).items()):
+                    is_number = isinstance(value, int | float) and not isinstance(value, bool)
+                    if is_number and 0 < value <= 1:
+                        is_rate = self.is_rate_of_exploration(holder, name)
+                        setattr(holder, name, type(value)(0) if is_rate else value)
 
     def is_rate_of_exploration(self, holder: Any, name: str) -> bool:
         """Whether play is random when this is 1, and steady when it is 0."""

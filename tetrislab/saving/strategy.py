@@ -21,9 +21,16 @@ VARIES = -2  # in place of a choice: the agent breaks a tie at random
 def make_proof(player: Player) -> dict[str, np.ndarray]:
     """`player` is greedy."""
     played = {(p.cells.tobytes(), p.tile): p for p, _ in player.play(2 * POSITIONS)}
-    asked = [(position, player.steady_choice(position, asks=8)) for position in played.values()]
-    asked.sort(key=lambda pair: pair[1] is None)  # a choice among ties proves nothing
-    positions, choices = zip(*asked[:POSITIONS], strict=True)
+    steady: list[tuple[Position, int]] = []
+    tied: list[tuple[Position, int]] = []  # a choice among ties proves nothing, so these go last
+    for position in played.values():
+        if len(steady) == POSITIONS:
+            break
+        if (choice := player.steady_choice(position, asks=8)) is None:
+            tied.append((position, VARIES))
+        else:
+            steady.append((position, choice))
+    positions, choices = zip(*(steady + tied)[:POSITIONS], strict=True)
     values = np.full((len(positions), max(map(len, player.actions))), np.nan)
     for row, position in zip(values, positions, strict=True):
         if (q := player.values_in(position)) is not None:
@@ -32,7 +39,7 @@ def make_proof(player: Player) -> dict[str, np.ndarray]:
         "proof/cells": np.array([position.cells for position in positions], np.int8),
         "proof/tiles": np.array([position.tile for position in positions]),
         "proof/tiles_left": np.array([position.tiles_left for position in positions]),
-        "proof/choices": np.array([VARIES if choice is None else choice for choice in choices]),
+        "proof/choices": np.array(choices),
         "proof/values": values,
     }
 
