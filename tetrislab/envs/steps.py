@@ -5,7 +5,8 @@ import numpy as np
 from tetrislab.game.compiler import compiled
 from tetrislab.game.rules import LOST, Game, deal, place, reward_for, write_cells
 
-TILE, TURN, SCORE, OVER = range(-4, 0)  # a game's state is its columns, then these four
+# A game's state is its columns, then these. ROWS are those that the latest step cleared.
+TILE, TURN, SCORE, ROWS, OVER = range(-5, 0)
 
 
 @compiled
@@ -15,13 +16,12 @@ def step_all(
     """Play one action in each game, or restart it if it is over. `chances` decide the next tiles.
 
     `fields` is the Game as a plain tuple, which Numba takes in faster.
-    Returns observations, rewards, whether each game is over, action masks, and the rows cleared.
+    Returns observations, rewards and action masks.
     """
     game = Game(*fields)
     count, n_cells, n_tiles = len(states), game.N_row * game.N_col, len(game.n_actions)
     observations = np.empty((count, n_cells + n_tiles + 1), np.float32)
-    rewards, over = np.zeros(count), np.empty(count, np.bool_)
-    rows = np.zeros(count, np.int64)
+    rewards = np.zeros(count)
     masks = np.empty((count, game.valid.shape[1]), np.int8)
     for i in range(count):
         state, board = states[i], states[i, :TILE]
@@ -30,18 +30,17 @@ def step_all(
                 state[c] = 0
         else:
             cleared = place(game, board, state[TILE], actions[i] % game.n_actions[state[TILE]])
-            rewards[i], rows[i] = reward_for(cleared), max(cleared, 0)
+            rewards[i], state[ROWS] = reward_for(cleared), max(cleared, 0)
             state[SCORE] += reward_for(cleared)
             state[TURN] += 1
             state[OVER] = cleared == LOST or state[TURN] == game.max_tile_count
         if not state[OVER]:
             state[TILE] = deal(game, state[TURN], chances[i])
 
-        over[i] = state[OVER]
         write_cells(board, observations[i, :n_cells].reshape(game.N_row, game.N_col))
         for tile in range(n_tiles):
             observations[i, n_cells + tile] = 1 if tile == state[TILE] else -1
         observations[i, -1] = 1 - state[TURN] / game.max_tile_count
         for action in range(masks.shape[1]):
             masks[i, action] = action < game.n_actions[state[TILE]]
-    return observations, rewards, over, masks, rows
+    return observations, rewards, masks

@@ -22,10 +22,10 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from params import preset_named
+from tetrislab.envs.steps import OVER, ROWS, SCORE, TILE, TURN, step_all
 from tetrislab.errors import unknown
 from tetrislab.game.batch import cells_of
 from tetrislab.game.rules import make_game
-from tetrislab.game.steps import OVER, SCORE, TILE, TURN, step_all
 from tetrislab.game.tiles import GameSettings
 from tetrislab.views.scene import FREE, PLAIN, Piece, Scene, as_text
 
@@ -52,7 +52,7 @@ class Games:
         self.fields = tuple(game)
         self.action_space = spaces.Discrete(game.max_actions)
         self.observation_space = spaces.Box(-1, 1, (game.N_row * game.N_col + game.n_tiles + 1,))
-        self.states = np.zeros((count, game.N_col + 4), np.int64)
+        self.states = np.zeros((count, game.N_col + 5), np.int64)
 
     def step(self, actions: np.ndarray, chances: np.ndarray) -> tuple[np.ndarray, ...]:
         results = step_all(self.fields, self.states, actions, chances)
@@ -130,7 +130,7 @@ class TetrisEnv(gymnasium.Env):
         self, *, seed: int | None = None, options: dict | None = None
     ) -> tuple[np.ndarray, dict]:
         super().reset(seed=seed)
-        observations, _, _, masks, _ = self.games.reset(self.np_random.random(1))
+        observations, _, masks = self.games.reset(self.np_random.random(1))
         self.over = False
         return observations[0], {"action_mask": masks[0], "rows_cleared": 0}
 
@@ -138,9 +138,9 @@ class TetrisEnv(gymnasium.Env):
         if self.over:
             raise gymnasium.error.ResetNeeded("there is no game in play: call reset()")
         self.action[0], self.chance[0] = action, self.np_random.random()
-        observations, rewards, over, masks, rows = self.games.step(self.action, self.chance)
-        self.over = over.item()
-        info = {"action_mask": masks[0], "rows_cleared": rows.item()}
+        observations, rewards, masks = self.games.step(self.action, self.chance)
+        self.over = bool(self.games.states.item(OVER))
+        info = {"action_mask": masks[0], "rows_cleared": self.games.states.item(ROWS)}
         return observations[0], rewards.item(), self.over, False, info
 
     def action_masks(self) -> np.ndarray:
@@ -192,8 +192,8 @@ class TetrisVectorEnv(VectorEnv):
         chances, self.drawn = self.drawn[0], self.drawn[1:]
         return chances
 
-    def info(self, masks: np.ndarray, rows: np.ndarray) -> dict[str, np.ndarray]:
-        info = {"action_mask": masks, "rows_cleared": rows}
+    def info(self, masks: np.ndarray) -> dict[str, np.ndarray]:
+        info = {"action_mask": masks, "rows_cleared": self.games.states[:, ROWS].copy()}
         return info | {f"_{name}": np.ones(self.num_envs, bool) for name in info}
 
     def reset(self, *, seed: Any = None, options: dict | None = None) -> tuple[np.ndarray, dict]:
@@ -209,19 +209,19 @@ class TetrisVectorEnv(VectorEnv):
                 raise ValueError(f"{len(seed)} seeds for {self.num_envs} games")
             self.generators, self.seeds = zip(*map(seeding.np_random, seed), strict=True)
             self.drawn = self.drawn[:0]
-        observations, _, _, masks, rows = self.games.reset(self.chances())
-        return observations, self.info(masks, rows)
+        observations, _, masks = self.games.reset(self.chances())
+        return observations, self.info(masks)
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict]:
         actions = np.ascontiguousarray(actions, np.int64)
         if actions.shape != (self.num_envs,):
             raise ValueError(f"actions of shape {actions.shape} for {self.num_envs} games")
-        observations, rewards, over, masks, rows = self.games.step(actions, self.chances())
-        truncated = np.zeros(self.num_envs, bool)
+        observations, rewards, masks = self.games.step(actions, self.chances())
+        over, truncated = self.games.states[:, OVER] == 1, np.zeros(self.num_envs, bool)
         if self.max_episode_steps:
             truncated = self.games.states[:, TURN] >= self.max_episode_steps
             self.games.states[truncated, OVER] = 1
-        return observations, rewards, over, truncated, self.info(masks, rows)
+        return observations, rewards, over, truncated, self.info(masks)
 
     def action_masks(self) -> np.ndarray:
         return self.games.masks()
