@@ -333,3 +333,20 @@ def test_what_the_checks_cannot_follow_is_said(variant, monkeypatch):
     assert unsupported() == ["Task 1c must have the gamma of task 1a."]
     variant(gamma=1, tile_size=1)
     assert "Task 2a has tile_size=1. The checks need 2 to 4." in unsupported()
+
+
+@pytest.mark.parametrize(
+    ("rows", "check"), [("len(self.actions[tile])", "table_plays"), ("16", "table_greedy")]
+)
+def test_an_old_state_that_is_taken_after_the_drop_is_named(rows, check):
+    edits = [LEARN, "self.fn_reinforce(self.state, reward)"]
+    edits += ["np.zeros(len(self.actions[tile]))", f"np.zeros({rows})"]
+    valid = "[: len(self.actions[self.gameboard.cur_tile_type])]"
+    edits += ["q = self.table[self.state]\n", f"q = self.table[self.state]{valid}\n"]
+    assert "after the drop" in subject_of(file_with(edits), "table").verdict(check).happened
+
+
+def test_the_optional_stub_for_loading_gets_no_hint():
+    loading = "self.table = np.load(strategy_file, allow_pickle=True).item()"
+    stub = file_with([loading, "raise NotImplementedError('TQAgent.fn_load_strategy')"])
+    assert subject_of(stub, "table").verdict("table_load") is None

@@ -143,7 +143,7 @@ def test_a_variant_from_params_to_the_marks():
     final = tetris("course", "grade", "../class/original.py", "output=../grades")
     failed = re.findall(r"FAILED +(.*)", Path("grades/original/feedback.txt").read_text())
     assert final["score"] < 40 and len(failed) == 2
-    assert all("discount" in line or "gamma" in line for line in failed)
+    assert all("counts as much as" in line for line in failed)
 
 
 @integration

@@ -144,6 +144,28 @@ class Board(TGameBoard):
             self.pay(situation)
 
 
+def blame_a_lost_old_state(table: Subject, happened: str) -> None:
+    """After a failure, name this cause of it if the agent has it: the board invites it."""
+    board, given = Board(table), []
+    situation = table.game.situation()
+    try:
+        board.agent.fn_reinforce = lambda old_state, *_, **__: given.append(repr(old_state))
+        board.show(situation, board.max_tile_count)
+        before = repr(board.agent.state)
+        board.scripted = table.game.script([situation], [1], LIMIT)[0]
+        board.play_tile()
+        after = repr(board.agent.state)
+    except Exception:  # it has no fn_reinforce or state like the course's
+        return
+    if given == [after] != [before]:
+        mistake(
+            "fn_reinforce gets the state from before the drop as old_state.",
+            f"it got the state from after the drop, and {happened}",
+            "fn_turn. fn_drop calls fn_read_state, so keep the old state before the drop. "
+            "If fn_read_state changes the state in place, keep a copy.",
+        )
+
+
 def play_as_in_the_course(agent: Subject) -> None:
     """Real games with the task's settings, until a DQN's buffer has been full for a while."""
     board = Board(agent, replace(agent.preset, stochastic_prob=1), epsilon=0.1)

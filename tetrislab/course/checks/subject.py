@@ -105,10 +105,10 @@ class Subject:
                 return found
         raise NotImplementedError(f"{self.files[0].name} has no class {self.name}")
 
-    def leaves_empty(self, method: str) -> bool:
-        """Whether the method does nothing but pass or raise NotImplementedError."""
+    def names_in(self, method: str) -> set[str] | None:
+        """The globals and attributes that a method uses, which shows if it is still a stub."""
         code = getattr(getattr(self.cls, method, None), "__code__", None)
-        return code is not None and set(code.co_names) <= {"NotImplementedError"}
+        return code and set(code.co_names)
 
     def new(self, **changes: float) -> Any:
         """An agent with the preset's settings and these changes, made as the course makes it."""

@@ -124,7 +124,7 @@ def test_dqn_target(dqn: Subject) -> None:
 
 
 def test_dqn_discount(dqn: Subject) -> None:
-    """The next state's value is weighed by the assignment's gamma."""
+    """The next state's value counts as much as the assignment says."""
     gamma, rule = dqn.preset.gamma, rule_followed(dqn)
     if rule.discount != gamma:
         expected = f"the next state's best output is multiplied by {gamma:g}."

@@ -66,7 +66,10 @@ def greedy_choices(board: Board, situations: list[Situation]) -> list[Placement]
 def test_load(agent: Subject) -> None:
     """The agent can load a strategy."""
     agent.needs(f"{agent.kind}_books")
-    if not hasattr(agent.cls, "fn_load_strategy") or agent.leaves_empty("fn_load_strategy"):
+    names = agent.names_in("fn_load_strategy")
+    if names == {"NotImplementedError"}:
+        return  # the skeleton's stub, which is optional
+    if names == set() or not hasattr(agent.cls, "fn_load_strategy"):
         mistake("fn_load_strategy reads a strategy.", "it is still empty.", "saving and loading.")
     board, situations, saved = run_to_the_end(agent)
     learned = greedy_choices(board, situations)

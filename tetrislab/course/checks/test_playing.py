@@ -3,19 +3,24 @@
 from dataclasses import replace
 
 from tetrislab.course.checks.choices import chosen, listed
-from tetrislab.course.checks.rig import Board
+from tetrislab.course.checks.rig import Board, blame_a_lost_old_state
 from tetrislab.course.checks.subject import Subject, mistake
 
 
 def test_plays(agent: Subject) -> None:
     """The agent plays the game."""
     board = Board(agent, replace(agent.preset, stochastic_prob=1), epsilon_scale=1)
-    if agent.leaves_empty("fn_select_action"):
+    if agent.names_in("fn_select_action") in (set(), {"NotImplementedError"}):
         raise NotImplementedError("fn_select_action is empty")
     attempts = 0
-    for _ in range(100):
-        board.play_tile()
-        attempts += board.attempts
+    try:
+        for _ in range(100):
+            board.play_tile()
+            attempts += board.attempts
+    except LookupError as error:
+        if agent.kind == "table":
+            blame_a_lost_old_state(agent, f"that ended in {agent.describe(error)}")
+        raise
     if not attempts and set(board.choices) == {(board.N_col // 2, 0)}:
         mistake(
             "the agent moves each tile to the placement that it chose.",

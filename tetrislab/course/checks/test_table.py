@@ -3,7 +3,7 @@
 from tetrislab.course.checks import replay
 from tetrislab.course.checks.choices import chosen, shares, tally
 from tetrislab.course.checks.replay import ALPHA, Replay, Rule
-from tetrislab.course.checks.rig import Board
+from tetrislab.course.checks.rig import Board, blame_a_lost_old_state
 from tetrislab.course.checks.situations import LOSS
 from tetrislab.course.checks.subject import Subject, experiment, mistake
 
@@ -19,6 +19,7 @@ def test_table_greedy(table: Subject) -> None:
         paid = board.pay(situation, 10)
         counts = tally(board, situation, each=10)
         if set(counts) != {paid}:
+            blame_a_lost_old_state(table, "a placement that had paid was not repeated.")
             mistake(
                 "once one placement has paid, it has the highest Q and is taken every time.",
                 f"it was taken {counts[paid]} times of {counts.total()}.",
@@ -144,7 +145,7 @@ def test_table_alpha(table: Subject) -> None:
 
 
 def test_table_discount(table: Subject) -> None:
-    """The next state's value is weighed by the assignment's gamma."""
+    """The next state's value counts as much as the assignment says."""
     gamma = table.preset.gamma
     if (discount := rule_followed(table).discount) != gamma:
         expected = f"the next state's highest Q is multiplied by {gamma:g}."
