@@ -150,7 +150,8 @@ class Program:
             return function
         drawing = getattr(value, "__self__", value)
         if isinstance(drawing, random.Random | np.random.RandomState | np.random.Generator):
-            raise NotCompilable.at(file, line, "draws from a global generator, not from self.rng")
+            why = "draws from a global generator, not from a self.rng = np.random.default_rng()"
+            raise NotCompilable.at(file, line, why)
         if isinstance(value, list) and (array := listings.as_array(value)) is not None:
             value = array
         if isinstance(value, np.ndarray):

@@ -19,7 +19,7 @@ from tetrislab.runs.build import Code, make_agent, make_board
 from tetrislab.runs.comparing import margin_95
 from tetrislab.runs.evaluation import Evaluation
 from tetrislab.runs.networks import losses_seen
-from tetrislab.runs.progress import progress_bar
+from tetrislab.runs.progress import progress_bar, say_between_bars
 from tetrislab.saving import format1
 from tetrislab.saving.greedy import Player, copy_of, without_look_ahead
 from tetrislab.saving.snapshot import Snapshots, has_diverged, reading, restore
@@ -124,7 +124,7 @@ class Training:
                 self.play_episode(play_game or self.board.play_game)
         except NotCompilable as error:
             if not self.is_short:
-                say_once(f"Training in plain Python, which is slower: {error}")
+                say_between_bars(f"Training in plain Python, which is slower but as good: {error}")
             self.loop = None
         except SystemExit:
             self.exited = True
@@ -274,7 +274,10 @@ def train(
     try:
         with bar:
             while not (training.finished or stops):
+                was_compiled = bool(training.loop)
                 (advance or training.advance)()
+                if training.loop and not was_compiled:
+                    bar.unpause()  # compiling says nothing of the time that is left
                 if path and training.loop and training.episode >= 10_000 and not helper.ident:
                     helper.start()
                 now = time.monotonic()
