@@ -173,7 +173,14 @@ def test_a_diverged_network_stops_and_keeps_the_last_good_state(cli, kind):
 def test_a_table_that_an_edit_makes_diverge_is_not_saved(cli, monkeypatch):
     monkeypatch.setattr("agentClass.q_learning_update", lambda *_: np.inf)
     assert "diverged" in cli("episode_count=5", "output=a.h5", status=2)
-    assert not len(read_run("a.h5").reward_tots)
+    assert "unfinished: 0 of 5" in cli("evaluate", "a.h5", "games=10")["notes"][-1]
+
+
+def test_a_crash_before_the_first_save_leaves_no_file(cli, monkeypatch):
+    monkeypatch.setattr("agentClass.q_learning_update", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        cli("output=a.h5")
+    assert not Path("a.h5").exists()
 
 
 def test_someone_elses_agent_trains_saves_and_is_evaluated(cli):

@@ -128,11 +128,25 @@ def evaluate(
         games = games or found.as_good_as(10_000)
         result = found.sample(games, params.seed or 0, progress=True) | found.results
         result |= {"task": params.task, "greedy": found.is_greedy, "notes": found.notes}
+        result["notes"] += unfinished(source)
         if found.log.moves:
             add_mistakes(result, found, path)
     if "exact_return" in result and result["optimal_return"] > 0:
         result["share_of_optimum"] = result["exact_return"] / result["optimal_return"]
     return result
+
+
+def unfinished(source: "Run | Path") -> list[str]:
+    """A note on a run that was stopped before its end."""
+    from tetrislab.storage import is_foreign, read_run
+
+    if isinstance(source, Path) and is_foreign(source):
+        return []
+    run = read_run(source, groups=()) if isinstance(source, Path) else source
+    played, count = len(run.reward_tots), run.params.episode_count
+    if run.params.agent == "optimal" or played == count:
+        return []
+    return [f"Its training is unfinished: {played:,} of {count:,} episodes."]
 
 
 def add_mistakes(result: dict[str, Any], evaluation: "Evaluation", path: Path | None) -> None:

@@ -13,6 +13,7 @@ import numpy as np
 from params import Params
 from tetrislab.compiling.loop import CompiledLoop, is_debugging
 from tetrislab.compiling.rewriting import NotCompilable
+from tetrislab.disk import discard
 from tetrislab.errors import DivergedError, InputError, say_once
 from tetrislab.planning.solver import optimal_return
 from tetrislab.runs.build import Code, make_agent, make_board
@@ -266,6 +267,7 @@ def train(
     """Train until the end, or until there is something in `stops`. Saves to `path`, if any."""
     params = training.params
     saved_episode, saved, cost = training.episode, time.monotonic(), 0.0
+    is_new = path and not path.exists()
     if path:
         write_run(path, training.snapshot())  # finds an unwritable output before any training
     shown = time.monotonic()
@@ -299,6 +301,10 @@ def train(
     except DivergedError as error:
         kept = f"; {path} keeps episode {saved_episode:,}" if path else ""
         raise InputError(f"{error}{kept}") from error
+    except Exception:
+        if path and is_new and not saved_episode:  # it holds nothing, and would block a new try
+            discard(path)
+        raise
     run.stop_signal = stops[0] if stops else 0
     if path:
         write_run(path, run)
