@@ -29,6 +29,8 @@ def value_lines(results: dict[str, Any], notes: list[str]) -> list[str]:
         share = f" ({value / optimum:.1%} of it)" if optimum and optimum > 0 and value >= 0 else ""
         if "exact_return" in results:
             parts.append(f"The greedy policy's exact value is {value:.2f}{share}.")
+        elif not results["sampled_margin"]:
+            parts.append(f"The greedy policy got {value:.1f}{share} in each sampled game.")
         else:
             low, high = value - results["sampled_margin"], value + results["sampled_margin"]
             parts.append(

@@ -64,7 +64,7 @@ class Summary:
         optimum = "-" if self.optimum is None else f"{self.optimum:.2f}"
         greedy = text(self.greedy)
         if self.margin is not None:
-            greedy += f", sampled: each within {self.margin:.1f}"
+            greedy += ", sampled" + (f": each within {self.margin:.1f}" if self.margin else "")
         return [self.label, str(len(self.finals)), text(self.finals), greedy, optimum]
 
 
