@@ -105,7 +105,7 @@ def test_the_hand_in_takes_each_tasks_latest_real_run_and_names_what_is_missing(
     answers = assignment.answers().replace(UNANSWERED, "Because.", 3)
     files = {"agentClass.py": PLAIN, "agent2b.py": AGENT, "answers.md": answers, "tetris.py": ""}
     make_files(files | {"plots/1c.pdf": "mine", "table.pkl": bytes(6_000_000), "own.h5": "?"})
-    tetrislab.train("1a", seed=1, compiled=0, output="runs/a.h5")
+    tetrislab.train("1a", agent_file=".", seed=1, compiled=0, output="runs/a.h5")
     tetrislab.train("1b", episode_count=5, compiled=0, output="runs/b.h5")
     files, missing = gather(Path())
     assert sorted(files) == [
@@ -121,6 +121,12 @@ def test_the_hand_in_takes_each_tasks_latest_real_run_and_names_what_is_missing(
         "Your answers for 1d, 2a, 2b",
         "Your strategy for 2b",
     ]
+    assert "human_player=0 param_set=1b" in missing[1]
+
+    make_files({"agentClass.py": "# A comment\n" + PLAIN.replace("Adam(", "SGD(")})
+    assert gather(Path())[1] == missing
+    make_files({"agentClass.py": PLAIN.replace("self.state].max()", "self.state].mean()")})
+    assert gather(Path())[1][1].startswith("A new plot for 1a")
 
 
 @integration

@@ -1,5 +1,6 @@
 """Makes the one zip file that a student hands in, and checks it."""
 
+import contextlib
 import re
 import tempfile
 from dataclasses import replace
@@ -7,12 +8,15 @@ from pathlib import Path
 
 from params import POINTS, PRESETS
 from tetrislab.course.archives import write_zip
+from tetrislab.course.checks.importing import import_submission
 from tetrislab.course.marking import PRACTICE_SEED, Mark, mark_all
 from tetrislab.course.submissions import AGENT_2B, agents_in, files_under, of_packed
 from tetrislab.course.task2b import STRATEGY_MB, strategy_in
 from tetrislab.errors import InputError
+from tetrislab.runs.build import ScoredBoard
+from tetrislab.runs.job import files_for, scratch_folder
+from tetrislab.sources import code_digest
 from tetrislab.storage import Run, read_run
-from tetrislab.views import plots
 
 UNANSWERED = "(Your answer.)"
 OTHER_MB = 5  # the largest file, other than 2b's strategy, that is handed in
@@ -42,6 +46,15 @@ def finished_runs(folder: Path) -> dict[str, Run]:
     return runs
 
 
+def is_outdated(run: Run, agent_file: Path) -> bool:
+    """Whether the file's agent is no longer the one that made the run. False if that is unknown."""
+    # A copy is imported, since that may write files.
+    with contextlib.suppress(Exception), scratch_folder(files_for(agent_file.resolve())) as folder:
+        module, _ = import_submission(folder / agent_file.name)
+        return run.code != code_digest(getattr(module, run.trained_by["class"]), ScoredBoard)
+    return False
+
+
 def unanswered(folder: Path, tasks: list[str]) -> list[str]:
     file = folder / "answers.md"
     text = file.read_text("utf-8", errors="replace") if file.is_file() else ""
@@ -51,6 +64,8 @@ def unanswered(folder: Path, tasks: list[str]) -> list[str]:
 
 def gather(folder: Path) -> tuple[dict[str, bytes], list[str]]:
     """The files by their names in the zip file, and what is missing."""
+    from tetrislab.views import plots
+
     files, missing = {}, []
     strategy = strategy_in(folder)
     for file in filter(Path.is_file, files_under(folder)):
@@ -69,10 +84,15 @@ def gather(folder: Path) -> tuple[dict[str, bytes], list[str]]:
     for task in tasks:
         if any(name.startswith(f"plots/{task}.") for name in files):
             continue
-        if task in runs:
-            files[f"plots/{task}.png"] = plots.image(plots.returns_figure({task: runs[task]}))
-        else:
-            missing.append(f"The plot for {task}: train to the end with only param_set={task}.")
+        command = f"python tetris.py human_player=0 param_set={task}"
+        if task not in runs:
+            missing.append(f"The plot for {task}: run {command}, with no other setting.")
+            continue
+        files[f"plots/{task}.png"] = plots.image(plots.returns_figure({task: runs[task]}))
+        if task != "2b" and is_outdated(runs[task], folder / "agentClass.py"):
+            missing.append(
+                f"A new plot for {task}, since you have changed the agent: run {command}"
+            )
     if open_tasks := unanswered(folder, tasks):
         missing.append(f"Your answers for {', '.join(open_tasks)}: write them in answers.md.")
     if tries_2b and not strategy:
