@@ -210,3 +210,13 @@ def test_a_class_through_the_real_checks(cli):
     saved = json.loads(Path("out/007/results.json").read_text())
     assert saved == result["submissions"]["007"]
     assert sum(test.get("score", 0) for test in saved["tests"]) == saved["score"]
+
+
+@pytest.mark.usefixtures("quick_checks")
+def test_absent_plots_and_answers_are_noted_and_a_final_mark_is_never_negative(cli):
+    files = {"agentClass.py": SOLVED, "answers.md": "## 1a\nYes.\n## 2a\nNo.", "plots/1b.png": ""}
+    make_files(files, "class/ann")
+    cli("grade", "class", "output=out")
+    assert column("note") == {"ann": "No plot for 1a, 1c, 1d, 2a. | No answer for 1b, 1c, 1d."}
+    type_in({"ann": {"adjustment": "-20"}})
+    assert cli("grade", "out/grades.csv")["final"] == {"ann": 0}

@@ -78,14 +78,19 @@ def grade_class(paths: list[Path], folder: Path, deadline: str = "", **options: 
     return Result(marks[0].results(), [marks[0].text(), renewed.lines[-1]])
 
 
+def in_words(cell: str | float) -> str:
+    return cell if isinstance(cell, str) else f"{cell:g}"
+
+
 def renew(folder: Path) -> Result:
     from tetrislab.instructor.classes import publish
-    from tetrislab.instructor.gradebook import AUTOMATIC, name_in
+    from tetrislab.instructor.gradebook import AUTOMATIC, BY_HAND, name_in
 
     rows, files = publish(folder)
-    head = ["name", *AUTOMATIC, "total", "not checked", "late", "final"]
-    cells = [[c if isinstance(c := row[key], str) else f"{c:g}" for key in head] for row in rows]
-    saved = f"Saved {', '.join(file.name for file in files)} and the feedback under {folder}"
+    typed = [key for key in (*BY_HAND.values(), "adjustment") if any(r.get(key) for r in rows)]
+    head = ["name", *AUTOMATIC, "total", "not checked", "late", *typed, "final"]
+    cells = [[in_words(row.get(key, "")) for key in head] for row in rows]
+    saved = f"Saved {', '.join(file.name for file in files)} under {folder}, beside the feedback"
     data = {"output": str(folder), "final": {name_in(row): row["final"] for row in rows}}
     return Result(data, [*table_lines([head, *cells]), saved])
 
@@ -109,7 +114,7 @@ def handout(request: Request) -> Result:
 
     folder = Path(request.words[0])
     autograder = make_handout(folder)
-    lines = [f"For the students:  {folder}", f"For Gradescope:    {autograder}"]
+    lines = [f"For the students:  {folder.resolve()}", f"For Gradescope:    {autograder}"]
     return Result({"handout": str(folder), "autograder": str(autograder)}, lines)
 
 

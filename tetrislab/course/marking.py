@@ -57,7 +57,7 @@ def mark_all(found: list[Submission], seed: str, **options: Any) -> Iterator[Mar
     jobs = (delayed(task2b.score)(submission, seed, limits, cancelled) for submission in found)
     try:
         parallel = Parallel(options.get("workers", -1), prefer="threads", return_as="generator")
-        scores = list(tqdm(parallel(jobs), "task 2b", len(found), disable=len(found) == 1))
+        scores = list(tqdm(parallel(jobs), "task 2b", len(found), delay=1, disable=len(found) == 1))
     finally:
         cancelled.set()
     for grade, score in zip(grade_all(found, **options), scores, strict=True):

@@ -6,8 +6,10 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from params import POINTS
 from tetrislab.course import outputs
 from tetrislab.course.checks.weights import PLAYS
+from tetrislab.course.handin import unanswered
 from tetrislab.course.marking import Mark, mark_all
 from tetrislab.course.submissions import Submission
 from tetrislab.errors import InputError
@@ -38,15 +40,28 @@ def with_lateness(student: Student, deadline: datetime | None) -> Student:
     return student._replace(late=late)
 
 
-def note(mark: Mark) -> str:
-    """Which file was graded, and what kept an agent from playing or left a check to a person."""
+def left_out(submission: Submission) -> list[str]:
+    """The plots and answers that are not there, if it was made from the handout."""
+    home = submission.agent_file.parent if submission.agent_file else None
+    if not home or submission.is_loose or not (home / "answers.md").exists():
+        return []
+    tasks = [task for task, points in POINTS.items() if points and task != "2b"]
+    lacking = {
+        "plot": [task for task in tasks if not any(home.glob(f"plots/{task}.*"))],
+        "answer": unanswered(home, tasks),
+    }
+    return [f"No {what} for {', '.join(some)}." for what, some in lacking.items() if some]
+
+
+def note(mark: Mark, submission: Submission) -> str:
+    """Which file was graded, what kept an agent from playing, and what is left to a person."""
     parts = [mark.grade.note]
     for verdict in mark.grade.verdicts:
         cannot_play = verdict.cost == PLAYS and verdict.status == "failed"
         if verdict.task and (cannot_play or verdict.status == "not checked"):
             parts.append(verdict.happened)
     parts.append(mark.score.message if mark.score.unchecked else "")
-    return " | ".join(dict.fromkeys(filter(None, parts)))
+    return " | ".join(dict.fromkeys(filter(None, parts + left_out(submission))))
 
 
 def record_of(student: Student, submission: Submission, mark: Mark) -> Record:
@@ -56,7 +71,7 @@ def record_of(student: Student, submission: Submission, mark: Mark) -> Record:
         student,
         points={task: grade.points(task) for task in checked} | {"2b": score.points},
         unchecked={t: grade.unchecked_points(t) for t in checked} | {"2b": score.unchecked},
-        note=note(mark),
+        note=note(mark, submission),
         mistakes={
             verdict.check.removeprefix("test_"): verdict.mistake
             for verdict in grade.verdicts

@@ -23,7 +23,7 @@ def spread(graded: list[tuple[Row, Record]]) -> str:
     marks = [row["final"] for row, _ in graded if not isinstance(row["final"], str)]
     finals, most = np.array(marks, float), sum(POINTS.values())
     no_1d = sum(number_in(row, BY_HAND["1d"]) is None for row, _ in graded)
-    head = ["students", "wait for a person, and are not drawn", "have no mark for 1d yet"]
+    head = ["students", "have no final mark yet", "have no mark for 1d yet"]
     counts = table(head, [[str(len(graded)), str(len(graded) - len(marks)), str(no_1d)]])
     if not marks:
         return counts
@@ -47,7 +47,8 @@ def attention(graded: list[tuple[Row, Record]]) -> str:
         is_marked = any(record.unchecked.values()) and not tasks
         note = "" if is_marked else record.note
         if any(reasons) or note:
-            rows.append([record.student.name, "; ".join(filter(None, reasons)), note])
+            what = "; ".join(filter(None, reasons)) or "check the mark"
+            rows.append([record.student.name, what, note])
     rows.sort(key=lambda row: not row[1].startswith("mark"))
     about = "Type your marks in grades.csv, then run grade on that file."
     return section("Who needs a person", about, ["student", "what", "why"], rows)

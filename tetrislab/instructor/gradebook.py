@@ -115,7 +115,7 @@ def final_mark(row: Row, record: Record) -> Cell:
     for task in POINTS:
         typed = number_in(row, BY_HAND[task])
         total += record.points.get(task, 0) if typed is None else typed
-    return "" if undecided(row, record) else round(total, 2)
+    return "" if undecided(row, record) else round(max(total, 0), 2)
 
 
 def read_gradebook(folder: Path) -> tuple[Sheet, list[tuple[Row, Record]]]:
