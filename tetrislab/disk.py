@@ -3,7 +3,9 @@
 import contextlib
 import glob
 import os
+import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from tetrislab.errors import InputError
@@ -63,6 +65,12 @@ def check_writable(folder: Path) -> None:
     except OSError as error:
         raise InputError(f"cannot write in {folder}: {error.strerror}") from error
     discard(trial)
+
+
+@contextlib.contextmanager
+def scratch_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="tetrislab-", ignore_cleanup_errors=True) as name:
+        yield Path(name).resolve()
 
 
 def new_name(stem: str, suffix: str, folder: Path = Path("runs")) -> Path:

@@ -1,13 +1,12 @@
 """The commands for running the course."""
 
 import sys
-import tempfile
 from pathlib import Path
 from typing import Any
 
 from tetrislab.cli.request import Command, Option, Request
 from tetrislab.cli.result import Result, table_lines
-from tetrislab.disk import IMAGES, check_writable, existing, new_name, output_file
+from tetrislab.disk import IMAGES, check_writable, existing, new_name, output_file, scratch_folder
 from tetrislab.errors import InputError, unknown
 from tetrislab.sources import ROOT
 
@@ -64,8 +63,8 @@ def grade_class(paths: list[Path], folder: Path, deadline: str = "", **options: 
     from tetrislab.instructor import classes, downloads
 
     due = classes.parse_deadline(deadline) if deadline else None
-    with tempfile.TemporaryDirectory(prefix="tetrislab-", ignore_cleanup_errors=True) as scratch:
-        layout, students = downloads.find(paths, Path(scratch), folder)
+    with scratch_folder() as scratch:
+        layout, students = downloads.find(paths, scratch, folder)
         print(f"Read as {layout}. Students: {len(students)}.", file=sys.stderr)
         check_writable(folder)
         marks = classes.grade_class(students, folder, due, **options)

@@ -1,28 +1,20 @@
 """Runs the checks on submissions, each agent in a process of its own, and gives the points."""
 
-import json
-import os
-import sys
-import tempfile
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from joblib import Parallel, delayed
 from tqdm import tqdm
 
 import params
 from gameboardClass import TGameBoard
-from tetrislab.course.checks.plan import checks_of, unsupported
+from tetrislab.course.checks.plan import checks_of
 from tetrislab.course.checks.subject import CLASSES, Finding, title
 from tetrislab.course.checks.weights import DQN, PLAYS, TABLE, WEIGHTS, share_earned
-from tetrislab.course.containment import Limits, Stop, run_contained
-from tetrislab.course.copying import agent_files, copy
+from tetrislab.course.containment import Limits, Stop
+from tetrislab.course.copying import run_on_copy
 from tetrislab.course.submissions import Submission
-from tetrislab.sources import ROOT
-
-__all__ = ["POINTS", "Grade", "Verdict", "grade_all", "unsupported"]
 
 POINTS = {task: points for task, points in params.POINTS.items() if task in TABLE + DQN}
 STALL_SECONDS = 60  # a turn that takes longer counts as an endless loop
@@ -93,35 +85,9 @@ def planned(kind: str, full: bool) -> list[Verdict]:
 def check_agent(
     submission: Submission, kind: str, full: bool, limits: Limits, cancelled: threading.Event
 ) -> list[Verdict]:
-    plan = planned(kind, full)
-    if not submission.agent_file:
-        return finished(plan, {}, Stop(submission.note))
-    with tempfile.TemporaryDirectory(prefix="tetrislab-", ignore_cleanup_errors=True) as scratch:
-        # Deep down, so that deleting "../.." still deletes only this copy.
-        folder = Path(scratch, *"abcdef", "submission").resolve()
-        record = Path(scratch, "record.jsonl")
-        folder.mkdir(parents=True)
-        try:
-            agent_file = copy(submission.agent_file, submission.is_loose, folder)
-        except OSError as error:
-            return finished(plan, {}, Stop(f"cannot copy: {error}"))
-        command = [sys.executable, "-P", "-m", "tetrislab.course.checks", kind]
-        command += ["full" if full else "short", str(record)]
-        command += map(str, agent_files(agent_file, submission.is_loose))
-        environment = os.environ | {
-            "PYTHONPATH": str(ROOT),
-            "PYTHONHASHSEED": "0",
-            "PYTHONUTF8": "1",
-            "SDL_VIDEODRIVER": "dummy",
-            "MPLBACKEND": "Agg",
-            "CUDA_VISIBLE_DEVICES": "-1",
-            **dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1"),
-            **dict.fromkeys(["TMPDIR", "TEMP", "TMP"], scratch),
-        }
-        stop = run_contained(command, folder, Path(scratch), environment, record, limits, cancelled)
-        lines = record.read_text("utf-8").split("\n")[:-1] if record.exists() else []
-    entries = {entry["check"]: entry for entry in map(json.loads, lines) if entry}
-    return finished(plan, entries, stop if lines else Stop(f"no check began: {stop}"))
+    words = ["tetrislab.course.checks", kind, "full" if full else "short"]
+    lines, stop = run_on_copy(submission, words, limits, cancelled)
+    return finished(planned(kind, full), {line["check"]: line for line in lines if line}, stop)
 
 
 def finished(plan: list[Verdict], entries: dict[str, dict], stop: Stop) -> list[Verdict]:

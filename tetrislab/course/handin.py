@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,9 +11,10 @@ from tetrislab.course.checks.importing import import_submission
 from tetrislab.course.marking import PRACTICE_SEED, Mark, mark_all
 from tetrislab.course.submissions import AGENT_2B, agents_in, files_under, of_packed
 from tetrislab.course.task2b import STRATEGY_MB, strategy_in
+from tetrislab.disk import scratch_folder
 from tetrislab.errors import InputError
 from tetrislab.runs.build import ScoredBoard
-from tetrislab.runs.job import files_for, scratch_folder
+from tetrislab.runs.job import files_for, in_a_copy_of
 from tetrislab.sources import code_digest
 from tetrislab.storage import Run, read_run
 
@@ -49,7 +49,7 @@ def finished_runs(folder: Path) -> dict[str, Run]:
 def is_outdated(run: Run, agent_file: Path) -> bool:
     """Whether the file's agent is no longer the one that made the run. False if that is unknown."""
     # A copy is imported, since that may write files.
-    with contextlib.suppress(Exception), scratch_folder(files_for(agent_file.resolve())) as folder:
+    with contextlib.suppress(Exception), in_a_copy_of(files_for(agent_file.resolve())) as folder:
         module, _ = import_submission(folder / agent_file.name)
         return run.code != code_digest(getattr(module, run.trained_by["class"]), ScoredBoard)
     return False
@@ -102,8 +102,8 @@ def gather(folder: Path) -> tuple[dict[str, bytes], list[str]]:
 
 def check(path: Path, **options: float) -> Mark:
     """The mark of a student's own folder or zip file."""
-    with tempfile.TemporaryDirectory(prefix="tetrislab-", ignore_cleanup_errors=True) as scratch:
-        submission = of_packed(path, Path(scratch))
+    with scratch_folder() as scratch:
+        submission = of_packed(path, scratch)
         if not submission.agent_file:
             raise InputError(f"nothing to grade in {path}. {submission.note}")
         (mark,) = mark_all([submission], PRACTICE_SEED, **options)

@@ -5,7 +5,6 @@ import os
 import random
 import statistics
 import sys
-import tempfile
 import threading
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,18 +14,16 @@ from typing import Any, NamedTuple, NoReturn
 from gameboardClass import TGameBoard
 from params import POINTS, PRESETS, THRESHOLDS_2B
 from tetrislab.course.checks.subject import Finding, Subject
-from tetrislab.course.containment import Limits, run_contained
-from tetrislab.course.copying import MAX_BYTES, agent_files, copy
+from tetrislab.course.containment import Limits
+from tetrislab.course.copying import MAX_BYTES, run_on_copy
 from tetrislab.course.submissions import AGENT_2B, Submission
 from tetrislab.errors import InputError
 from tetrislab.runs.loading import load_player
-from tetrislab.sources import ROOT
 from tetrislab.storage import is_foreign, read_run
 
 GAMES, SECONDS = 500, 600
 STRATEGY_MB = MAX_BYTES // 10**6
 NOT_HANDED_IN = "This task is optional, and no strategy2b.h5 was handed in."
-ENVIRONMENT = {"PYTHONPATH": str(ROOT), "PYTHONHASHSEED": "0", "OMP_NUM_THREADS": "1"}
 POSITION = ("cur_tile_type", "tile_x", "tile_y", "tile_orientation", "tile_count", "gameover")
 
 
@@ -95,28 +92,19 @@ def score(submission: Submission, seed: str, limits: Limits, cancelled: threadin
         return Score(f"{AGENT_2B} has no strategy2b.h5 beside it.", unchecked=POINTS["2b"])
     if not strategy:
         return Score(NOT_HANDED_IN)
-    with tempfile.TemporaryDirectory(prefix="tetrislab-", ignore_cleanup_errors=True) as scratch:
-        folder = Path(scratch, *"abcdef", "submission").resolve()  # as deep as for the checks
-        record = Path(scratch, "record.jsonl")
-        try:
-            player = copy(own_agent if own_agent.is_file() else agent_file, False, folder)
-        except OSError as error:
-            return Score(f"cannot copy: {error}", unchecked=POINTS["2b"])
-        if not (folder / strategy.name).is_file():
-            return Score(f"{strategy.name} has more than {STRATEGY_MB} MB.", unchecked=POINTS["2b"])
-        command = [sys.executable, "-P", "-m", __name__, str(player), strategy.name, seed]
-        command.append(str(record))
-        environment = os.environ | ENVIRONMENT
-        stop = run_contained(command, folder, Path(scratch), environment, record, limits, cancelled)
-        lines = record.read_text("utf-8").split("\n")[:-1] if record.exists() else []
-    last = json.loads(lines[-1]) if lines else {}
+    if strategy.is_file() and strategy.stat().st_size > MAX_BYTES:
+        return Score(f"{strategy.name} has more than {STRATEGY_MB} MB.", unchecked=POINTS["2b"])
+    player = own_agent if own_agent.is_file() else agent_file
+    words = [__name__, strategy.name, seed]
+    lines, stop = run_on_copy(submission._replace(agent_file=player), words, limits, cancelled)
+    last = lines[-1] if lines else {}
     if "returns" in last:
         return score_of(last["returns"])
     message = f"{player.name} could not play {strategy.name}: {last.get('error', stop)}"
     return Score(message, unchecked=POINTS["2b"])
 
 
-def main(agent_file: str, strategy_file: str, seed: str, record_file: str) -> NoReturn:
+def main(strategy_file: str, seed: str, record_file: str, *agent_files: str) -> NoReturn:
     """Writes a line of JSON after each game, and then the returns or the error."""
     strategy, preset = Path(strategy_file), PRESETS["2b"]
 
@@ -139,7 +127,7 @@ def main(agent_file: str, strategy_file: str, seed: str, record_file: str) -> No
 
     write()
     try:  # as in the checks, the agent is given the folders, screen or GPU that it expects
-        write(returns=Subject("dqn", agent_files(Path(agent_file), False)).once(play_all))
+        write(returns=Subject("dqn", list(map(Path, agent_files))).once(play_all))
     except Finding as finding:
         write(error=finding.happened)
     os._exit(0)  # do not wait for an agent's threads

@@ -9,7 +9,7 @@ from string import Template
 from gameboardClass import TGameBoard
 from params import COURSE_NOTES, POINTS, PRESETS, THRESHOLDS_2B, Params
 from tetrislab.course import handin, task2b
-from tetrislab.course.grading import unsupported
+from tetrislab.course.checks.plan import unsupported
 from tetrislab.errors import InputError
 from tetrislab.sources import ROOT
 

@@ -2,20 +2,19 @@
 
 import json
 import sys
-import tempfile
 from pathlib import Path
 
 from tetrislab.course.marking import Mark, mark_all
 from tetrislab.course.submissions import of_packed
-from tetrislab.disk import write_atomically
+from tetrislab.disk import scratch_folder, write_atomically
 
 # Decides the tiles of task 2b's games, here and in `grade`. The handout does not have it.
 CLASS_SEED = "5d1c0b7e9a43f286"
 
 
 def mark(folder: Path) -> Mark:
-    with tempfile.TemporaryDirectory(prefix="tetrislab-", ignore_cleanup_errors=True) as scratch:
-        submission = of_packed(folder, Path(scratch))._replace(name="Your submission")
+    with scratch_folder() as scratch:
+        submission = of_packed(folder, scratch)._replace(name="Your submission")
         (result,) = mark_all([submission], CLASS_SEED, workers=1)
     return result
 

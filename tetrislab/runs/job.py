@@ -8,7 +8,6 @@ import json
 import os
 import re
 import sys
-import tempfile
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from params import Params
+from tetrislab.disk import scratch_folder
 from tetrislab.errors import InputError
 from tetrislab.runs.cells import Cells, restore_cells
 from tetrislab.sources import code_digest, digest
@@ -77,13 +77,13 @@ def files_for(agent_file: Path) -> Files:
 
 
 @contextlib.contextmanager
-def scratch_folder(files: Files) -> Iterator[Path]:
+def in_a_copy_of(files: Files) -> Iterator[Path]:
     """Agents save files and keep global state, so each run gets its own copy of their modules."""
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        folder, path = Path(scratch, "a", "b", "work").resolve(), list(sys.path)
+    with scratch_folder() as scratch:
+        folder, path = scratch / "a" / "b" / "work", list(sys.path)
         folder.mkdir(parents=True)
         for name, content in files:
-            if (file := (folder / name).resolve()).is_relative_to(Path(scratch).resolve()):
+            if (file := (folder / name).resolve()).is_relative_to(scratch):
                 file.parent.mkdir(parents=True, exist_ok=True)
                 file.write_bytes(content)
         before = set(sys.modules)
@@ -106,7 +106,7 @@ def train_job(job: Job) -> bytes:
         raise InputError("this worker has another version of the game or of agentClass.py")
     if job.cls:
         restore_cells(job.cls, job.cells)
-    with ONE_AT_A_TIME, torch_for_small_networks(job.params), scratch_folder(job.files) as folder:
+    with ONE_AT_A_TIME, torch_for_small_networks(job.params), in_a_copy_of(job.files) as folder:
         code = folder / job.files[0][0] if job.files else job.cls
         training = Training(job.params, code, job.compiled)
         if job.files:
