@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from params import POINTS
 from tetrislab.instructor.gradebook import BY_HAND, Record, Row, number_in, undecided
 from tetrislab.instructor.sameness import same_code
-from tetrislab.views.report import STYLE, picture, table
+from tetrislab.views.report import document, picture, table
 
 MISTAKES_SHOWN = 10
 
@@ -87,9 +87,5 @@ def copies(records: list[Record]) -> str:
 def page(graded: list[tuple[Row, Record]]) -> str:
     records = [record for _, record in graded]
     parts = spread(graded), attention(graded), mistakes(records), ranking(records), copies(records)
-    return (
-        '<!doctype html><html lang="en"><meta charset="utf-8"><title>Tetris: the class</title>'
-        '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f"<style>{STYLE} th, td {{ text-align: left; vertical-align: top }}</style>\n"
-        "<h1>Tetris: the class</h1>\n" + "\n".join(parts) + "</html>\n"
-    )
+    style = "th, td { text-align: left; vertical-align: top }"
+    return document("Tetris: the class", ["<h1>Tetris: the class</h1>", *parts], style)

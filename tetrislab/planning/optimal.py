@@ -35,9 +35,6 @@ class OptimalAgent(BatchAgent):
 
     KIND = "optimal"
 
-    def __init__(self, episode_count: int, *, seed: int | None = None) -> None:
-        super().__init__(episode_count, seed)
-
     def fn_init(self, gameboard: Any) -> None:
         super().fn_init(gameboard)
         self.solution = Solution(self.game)

@@ -84,7 +84,7 @@ def solve(params: Params) -> Run:
 
 def optimal_agent(params: Params, board: Any) -> OptimalAgent:
     """A perfect player, to be asked about a board on which someone else plays."""
-    agent = OptimalAgent(1)
+    agent = OptimalAgent(episode_count=1, seed=None)
     agent.fn_init(board)
     agent.solution.load_arrays(solve(params).group("strategy/solution"))
     return agent

@@ -43,6 +43,14 @@ def picture(figure: Figure, about: str) -> str:
     return f'<p><img alt="{escape(about)}" src="data:image/png;base64,{data}"></p>'
 
 
+def document(title: str, parts: list[str], style: str = "") -> str:
+    return (
+        f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{title}</title>'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        f"<style>{STYLE}{style}</style>\n" + "\n".join(parts) + "</html>\n"
+    )
+
+
 def results(summaries: list[Summary]) -> str:
     return table(["task", *TABLE_HEAD[1:]], [summary.cells() for summary in summaries])
 
@@ -92,8 +100,4 @@ def page(summaries: dict[str, Summary], first_files: dict[str, Path], remarks: l
             parts.append(picture(across, f"Task {task} across seeds"))
         if task == "1d":
             parts.append(growth({name: runs[name] for name in ("1c", "1d") if name in runs}))
-    return (
-        '<!doctype html><html lang="en"><meta charset="utf-8"><title>Tetris report</title>'
-        '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f"<style>{STYLE}</style>\n" + "\n".join(parts) + "</html>\n"
-    )
+    return document("Tetris report", parts)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from gameboardClass import TGameBoard
 from params import Params
+from tetrislab.game.rules import placements_of
 
 Placement = tuple[int, int]  # x, orientation
 MID_GAME, LOSS, LIMIT = "", "loss", "tile limit"  # whether a move ends its game, and how
@@ -37,10 +38,7 @@ class Game:
             preset.N_row, preset.N_col, preset.tile_size, preset.max_tile_count, None, 1
         )
         self.tiles = range(len(self.real.tiles))
-        self.placements = [
-            [(x, o) for o, shape in enumerate(tile) for x in range(preset.N_col - len(shape) + 1)]
-            for tile in self.real.tiles
-        ]
+        self.placements = placements_of(self.real.tiles, preset.N_col)
         self.busiest_tile = max(self.tiles, key=lambda tile: len(self.placements[tile]))
         full = Situation(((1,) * preset.N_col,) * preset.N_row, 0)
         self.loss_reward = self.reward_of(full, self.placements[0][0])

@@ -17,24 +17,13 @@ from params import PRESETS
 from tetrislab.course.checks.situations import Game
 from tetrislab.course.checks.surroundings import NO_GPU, Surroundings
 from tetrislab.course.checks.weights import WEIGHTS
+from tetrislab.settings import KINDS
 
 Result = TypeVar("Result")
 Check = Callable[["Subject"], None]
 
 CLASSES = {"table": "TQAgent", "dqn": "TDQNAgent"}
 TASKS = {"table": "1a", "dqn": "2a"}  # whose preset gives the board and the usual settings
-ARGUMENTS = {  # in the order of the course's constructors
-    "table": ["alpha", "epsilon", "episode_count"],
-    "dqn": [
-        "alpha",
-        "epsilon",
-        "epsilon_scale",
-        "replay_buffer_size",
-        "batch_size",
-        "sync_target_episode_count",
-        "episode_count",
-    ],
-}
 EPISODE_COUNT = 20_000  # more than any short check plays
 
 
@@ -120,7 +109,7 @@ class Subject:
             torch.default_generator.manual_seed(seed)
             torch.set_num_threads(1)
         settings = vars(self.preset) | {"episode_count": EPISODE_COUNT} | changes
-        arguments = [settings[name] for name in ARGUMENTS[self.kind]]
+        arguments = [settings[name] for name in KINDS[self.kind].arguments]
         if "gamma" in list(inspect.signature(cls).parameters)[len(arguments) :]:
             return cls(*arguments, gamma=self.preset.gamma)
         return cls(*arguments)
