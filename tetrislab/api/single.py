@@ -54,15 +54,16 @@ def train(
     if path and path != source:
         output_file(path, RUNS)
 
-    from tetrislab.runs import build, guards, loading, training
+    from tetrislab.runs import build, guards, loading, session
+    from tetrislab.runs.training import Training
 
     claim = guards.claim(path, new=path != source) if path else contextlib.nullcontext()
     with claim, build.torch_for_small_networks(params):
         code = loading.code_for(saved, code) if saved else code
-        session = training.Training(params, code, compiled, is_alone=True)
+        training = Training(params, code, compiled, is_alone=True)
         if source and saved:
-            session.resume(saved, str(source))
-            if path == source and saved.code not in ("", session.code):
+            training.resume(saved, str(source))
+            if path == source and saved.code not in ("", training.code):
                 copy = new_name(f"{source.stem}-before-edit", ".h5")
                 write_atomically(copy, source.read_bytes())
                 print(f"The code has changed. The run so far is kept: {copy}", file=sys.stderr)
@@ -70,9 +71,9 @@ def train(
             if watch:
                 from tetrislab.views.live import train_in_window
 
-                run = train_in_window(session, path, stops)
+                run = train_in_window(training, path, stops)
             else:
-                run = training.train(session, path, stops)
+                run = session.train(training, path, stops)
     if in_notebook() and len(run.reward_tots):
         from tetrislab.views import plots
 

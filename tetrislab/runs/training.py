@@ -1,10 +1,7 @@
-"""Trains any agent through its `fn_turn`, with progress, checkpoints and a clean stop."""
+"""Trains any agent through its `fn_turn`, and notes how good it has become."""
 
 import contextlib
-import threading
-import time
 from collections.abc import Callable, Iterator
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -13,24 +10,21 @@ import numpy as np
 from params import Params
 from tetrislab.compiling.loop import CompiledLoop, is_debugging
 from tetrislab.compiling.rewriting import NotCompilable
-from tetrislab.disk import discard
-from tetrislab.errors import DivergedError, InputError, say_once
-from tetrislab.planning.solver import optimal_return
+from tetrislab.errors import DivergedError, say_once
 from tetrislab.runs.build import Code, make_agent, make_board
 from tetrislab.runs.comparing import margin_95
 from tetrislab.runs.evaluation import Evaluation
 from tetrislab.runs.networks import losses_seen
-from tetrislab.runs.progress import progress_bar, say_between_bars
+from tetrislab.runs.progress import say_between_bars
 from tetrislab.saving import format1
 from tetrislab.saving.greedy import Player, copy_of, without_look_ahead
 from tetrislab.saving.snapshot import Snapshots, has_diverged, reading, restore
 from tetrislab.saving.strategy import check_attributes, disagreement, make_proof, refusal
 from tetrislab.sources import code_digest
-from tetrislab.storage import Run, write_run
+from tetrislab.storage import Run
 
 MILESTONES = [digit * 10**power for power in range(1, 8) for digit in (1, 2, 5)]
 CHECKPOINTS = {episode for episode in MILESTONES if 1_000 <= episode <= 1_000_000}  # the course's
-SECONDS_BETWEEN_SAVES = 20
 EPISODES_PER_GREEDY_GAME, MAX_GREEDY_GAMES = 40, 400  # at a checkpoint
 WARM_UP = 10  # games in plain Python, after which the agent has all its attributes
 WORTH_COMPILING = 200  # episodes
@@ -248,69 +242,3 @@ def greedy_value(player: Player, params: Params) -> tuple[dict[str, float], list
         results["sampled_return"] = sampled["mean_return"]
         results["sampled_margin"] = sampled["interval_95"][1] - sampled["mean_return"]
     return results, evaluation.notes
-
-
-def prepare_for_the_end(params: Params) -> None:
-    """Compiled training leaves Python free, so a thread does this meanwhile."""
-    with contextlib.suppress(Exception):  # what fails here fails again where it is needed
-        optimal_return(params.game)
-        import_module("matplotlib.backends.backend_agg")
-        import_module("matplotlib.figure")
-
-
-def train(
-    training: Training,
-    path: Path | None,
-    stops: list[int],
-    advance: Callable[[], None] | None = None,
-) -> Run:
-    """Train until the end, or until there is something in `stops`. Saves to `path`, if any."""
-    params = training.params
-    saved_episode, saved, cost = training.episode, time.monotonic(), 0.0
-    is_new = path and not path.exists()
-    if path:
-        write_run(path, training.snapshot())  # finds an unwritable output before any training
-    shown = time.monotonic()
-    bar = progress_bar(None, params.task, params.episode_count, initial=saved_episode, unit=" ep")
-    helper = threading.Thread(target=prepare_for_the_end, args=[params], daemon=True)
-    try:
-        with bar:
-            while not (training.finished or stops):
-                was_compiled = bool(training.loop)
-                (advance or training.advance)()
-                if training.loop and not was_compiled:
-                    bar.unpause()  # compiling says nothing of the time that is left
-                if path and training.loop and training.episode >= 10_000 and not helper.ident:
-                    helper.start()
-                now = time.monotonic()
-                if training.finished or stops or now - shown > 0.25:
-                    shown = now
-                    training.check_finite()
-                    recent = training.returns[: max(1, training.episode)][-100:].mean()
-                    bar.set_postfix_str(f"mean of last 100: {recent:.1f}", refresh=False)
-                    bar.update(training.episode - bar.n)
-                # Each save replaces the last, so one straight after another would gain nothing.
-                pause = SECONDS_BETWEEN_SAVES / (10 if training.episode in CHECKPOINTS else 1)
-                if path and not training.finished and now - saved > max(pause, 10 * cost):
-                    write_run(path, training.snapshot())
-                    saved, saved_episode = time.monotonic(), training.episode
-                    cost = (saved - now) * bool(SECONDS_BETWEEN_SAVES)
-        if helper.ident:
-            helper.join()
-        run = training.snapshot(judge=not stops)
-    except DivergedError as error:
-        kept = f"; {path} keeps episode {saved_episode:,}" if path else ""
-        raise InputError(f"{error}{kept}") from error
-    except Exception:
-        if path and is_new and not saved_episode:  # it holds nothing, and would block a new try
-            discard(path)
-        raise
-    run.stop_signal = stops[0] if stops else 0
-    if path:
-        write_run(path, run)
-    if not stops:
-        try:
-            training.end()
-        except Exception as error:
-            run.notes.append(f"The run is complete, but the agent's last turn gave {error!r}.")
-    return run

@@ -9,9 +9,10 @@ from tetrislab.game.rules import placements_of
 from tetrislab.planning.agreement import departure
 from tetrislab.planning.solver import optimal_return
 from tetrislab.runs.networks import trained_and_target
+from tetrislab.runs.session import train
 from tetrislab.runs.stepping import Step, one_move
 from tetrislab.runs.summary import moving_average
-from tetrislab.runs.training import Training, train
+from tetrislab.runs.training import Training
 from tetrislab.storage import WINDOW_CLOSED, Run
 from tetrislab.views.drawing import ACCENT, BACKGROUND, DIM, TEXT, Painter, Rect, pygame, write
 from tetrislab.views.lesson import Line, draw_curve, explanation
