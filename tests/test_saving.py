@@ -302,6 +302,16 @@ def test_files_use_gzip_and_hold_only_numbers():
         assert not subprocess.run(["h5dump", "a.h5"], capture_output=True, check=True).stderr
 
 
+def test_a_large_array_is_compressed_only_if_it_shrinks_well():
+    run = tetrislab.train("1a", episode_count=1)
+    noise = np.random.default_rng(0).random(4_100_000)
+    run.arrays |= {"strategy/noise": noise, "strategy/zeros": 0 * noise}
+    with h5py.File(run.save("a.h5")) as file:
+        stored = [file["strategy/noise"], file["strategy/zeros"]]
+        assert [(d.compression, d.fletcher32) for d in stored] == [(None, True), ("gzip", True)]
+    assert (read_run("a.h5").arrays["strategy/noise"] == noise).all()
+
+
 def test_a_table_of_format_1_goes_on_as_the_release_that_saved_it_would():
     shutil.copy(ROOT / "tests" / "data" / "format1" / "table.h5", "a.h5")
     params = read_run("a.h5").params

@@ -3,6 +3,7 @@
 import dataclasses
 import io
 import json
+import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -63,6 +64,14 @@ class Run:
         }
 
 
+def is_worth_compressing(array: np.ndarray) -> bool:
+    """A large solution only halves, and gzip would take longer over that than solving did."""
+    if array.nbytes < 32e6:
+        return True
+    sample = array.flat[array.size // 2 : array.size // 2 + 50_000].tobytes()
+    return len(zlib.compress(sample, 1)) < len(sample) / 3
+
+
 def encode(run: Run) -> bytes:
     """The file's bytes. They are made in memory, where HDF5 cannot meet a full disk."""
     buffer = io.BytesIO()
@@ -84,8 +93,10 @@ def encode(run: Run) -> bytes:
             if array.ndim and array.size:
                 rows = min(len(array), max(1, 2**20 // array[:1].nbytes))
                 chunks = rows, *array.shape[1:]
-                packing = {"compression": "gzip", "compression_opts": 1, "fletcher32": True}
-                file.create_dataset(name, data=array, chunks=chunks, **packing)
+                level = 1 if is_worth_compressing(array) else None  # h5py takes it for gzip's
+                file.create_dataset(
+                    name, data=array, chunks=chunks, compression=level, fletcher32=True
+                )
             else:
                 file.create_dataset(name, data=array)
     return buffer.getvalue()
