@@ -122,7 +122,8 @@ def test_a_signal_saves_and_says_how_to_go_on(cli, number):
 @pytest.mark.parametrize(("kind", "kills"), [("table", 50), ("dqn", 8), ("afterstate", 8)])
 def test_the_file_survives_kills_at_random_moments(cli, kind, kills):
     # Saving all the time makes it likely that a kill falls in the middle of a save.
-    code = "import tetris, tetrislab.runs.session as t; t.SECONDS_BETWEEN_SAVES = 0; tetris.main()"
+    code = "import tetris, tetrislab.runs.session as s; s.SECONDS_BETWEEN_SAVES = s.PATIENCE = 0"
+    code += "; tetris.main()"
     words = [*SMALL[kind].split(), "seed=3"]
     cli(*words, "episode_count=1", "output=a.h5")
     moments, done = random.Random(0), 0
@@ -153,6 +154,7 @@ def test_a_full_disk_leaves_the_last_good_file(cli, monkeypatch):
 
     monkeypatch.setattr(os, "fsync", fsync)
     monkeypatch.setattr(session, "SECONDS_BETWEEN_SAVES", 0)
+    monkeypatch.setattr(session, "PATIENCE", 0)
     assert "No space left" in cli("param_set=1b", "output=a.h5", status=2)
     assert len(read_run("a.h5").reward_tots) == 1
     assert os.listdir() == ["a.h5"]

@@ -1,4 +1,4 @@
-"""The bookkeeping that our agents share, kept apart from their algorithms. None of it is needed."""
+"""The bookkeeping that our agents share. An agent of your own does not need these classes."""
 
 from pathlib import Path
 from typing import Any, ClassVar

@@ -40,8 +40,8 @@ if (SOLUTION / "settings.py").exists():
         KINDS[name] = Kind(*entry)
 FIELDS: dict[str, Field] = {f.name: f for kind in KINDS.values() for f in fields(kind.usual[0])}
 # Settings that only change how a saved strategy plays, and all that may differ when it does.
-OF_STRATEGY = tuple(name for name in FIELDS if name == "lookahead")
-FOR_PLAYING = (*GAME, "agent", "seed", "device", *OF_STRATEGY)
+ONLY_FOR_PLAYING = tuple(name for name in FIELDS if name == "lookahead")
+FOR_PLAYING = (*GAME, "agent", "seed", "device", *ONLY_FOR_PLAYING)
 LIMITS = {"games": (1, 10_000_000), "seeds": (1, 10_000), "workers": (1, 512)}
 
 

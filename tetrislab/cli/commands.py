@@ -95,10 +95,11 @@ def evaluate(request: Request) -> Result:
     lines = [
         f"Task {data['task']}: mean return {data['mean_return']:.1f}{interval} "
         f"over {data['games']:,} {'greedy games' if data['greedy'] else 'games'}.",
-        *[LUCK.format(data["raw_mean_return"])] * data["luck_removed"],
         f"Games lost: {data['share_lost']:.1%}. Clears per game, by number of rows: {clears}.",
         *value_lines(data, data["notes"]),
     ]
+    if data["luck_removed"]:
+        lines.insert(1, LUCK.format(data["raw_mean_return"]))
     if "plot" in data:
         lines.append(f"What it gets wrong is drawn in {data['plot']}")
     elif output:

@@ -7,7 +7,7 @@ from params import PRESETS
 from tetrislab.cli import teaching
 from tetrislab.cli.request import Command, Option
 from tetrislab.cli.result import program
-from tetrislab.settings import FIELDS, FOR_PLAYING, GAME, KINDS, LIMITS, OF_STRATEGY, SHIPPED
+from tetrislab.settings import FIELDS, FOR_PLAYING, GAME, KINDS, LIMITS, ONLY_FOR_PLAYING, SHIPPED
 
 SETTINGS = tuple(FIELDS)
 TRAINING = ("param_set", *SETTINGS, "agent_file", "compiled", "output")
@@ -34,17 +34,21 @@ COMMANDS = {
     "report": Command(
         "",
         "one HTML page for all tasks, or for param_set=1a,1b",
-        (*MANY, *["train_2b"] * SHIPPED.exists()),
+        (*MANY, "train_2b") if SHIPPED.exists() else MANY,
     ),
     "export": Command(
-        "FILE", "a small copy of a run, for playing only", ("output", "agent_file", *OF_STRATEGY)
+        "FILE",
+        "a small copy of a run, for playing only",
+        ("output", "agent_file", *ONLY_FOR_PLAYING),
     ),
 } | teaching.COMMANDS
 
 OPTIONS = {
     "param_set": Option(str, f"the task: {', '.join(PRESETS)}"),
     "human_player": Option(int, "1: play in a window", (0, 1)),
-    "strategy_file": Option(Path, "watch a saved strategy" + "; 2b is shipped" * SHIPPED.exists()),
+    "strategy_file": Option(
+        Path, "watch a saved strategy" + ("; 2b is shipped" if SHIPPED.exists() else "")
+    ),
     "watch": Option(int, "1: train in a window, move by move or in jumps", (0, 1)),
     "compiled": Option(int, "0: train a table in plain Python, which is slower", (0, 1)),
     "agent_file": Option(Path, "use the agents in someone else's agentClass.py"),

@@ -56,7 +56,9 @@ def markdown_table(head: list[str], rows: list[list[str]]) -> str:
 
 
 def tasks_table(is_discounted: bool) -> str:
-    names = ["alpha", "epsilon", *["gamma"] * is_discounted, "episode_count"]
+    names = ["alpha", "epsilon", "gamma", "episode_count"]
+    if not is_discounted:
+        names.remove("gamma")
     rows = []
     for task, points in POINTS.items():
         preset = PRESETS[task]

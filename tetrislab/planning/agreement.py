@@ -39,7 +39,7 @@ def departure(settings: GameSettings) -> str:
     next_tiles[~over] = deal_all(game, turns[~over] + 1, chances)
 
     board: Any = TGameBoard(*settings[:4], None, settings.stochastic_prob)
-    found = [] if (board.board < 0).all() and board.tile_count == 1 else ["starts in another way"]
+    starts_empty = (board.board < 0).all() and board.tile_count == 1
     board.tile_rng, after, seen = np.random.default_rng(1), np.empty_like(before), []
     moves = game.placements[tiles, actions, :2].tolist()
     for i, (tile, turn, move) in enumerate(zip(tiles.tolist(), turns.tolist(), moves, strict=True)):
@@ -50,12 +50,13 @@ def departure(settings: GameSettings) -> str:
         after[i] = board.board
         seen.append((refused, reward, board.gameover, board.cur_tile_type))
     refusals, real_rewards, real_over, real_tiles = np.array(seen).T
-    for what, differs in {
+    departures = {
+        "starts in another way": not starts_empty,
         "allows other placements": refusals.any(),
         "drops tiles in another way": (after != cells_of(boards, game.N_row)).any(),
         "gives other rewards": (real_rewards != rewards).any(),
         "ends its games in another way": (real_over != over).any(),
         "deals other tiles": (real_tiles != next_tiles).any(),
-    }.items():
-        found += [what] * bool(differs)
+    }
+    found = [what for what, is_so in departures.items() if is_so]
     return f"TGameBoard {found[0]} than the rules. {ADVICE}" if found else ""

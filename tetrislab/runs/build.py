@@ -95,14 +95,15 @@ def seed_globals(seed: int | None, uses_torch: bool) -> None:
 
 
 def seed_generators(agent: Any, seed: int | None) -> None:
-    """Seed each `default_rng()` that the agent made without a seed, which has 128 random bits."""
+    """Seed each `default_rng()` that the agent made without a seed."""
     if agent is None or seed is None:
         return
     values = [*vars(agent).values(), *(held(*place) for place in outside(agent).values())]
     generators = {id(v): v for v in values if isinstance(v, np.random.Generator)}.values()
     for number, generator in enumerate(generators):
         bits: Any = generator.bit_generator
-        if isinstance(bits.seed_seq.entropy, int) and bits.seed_seq.entropy >= 2**64:
+        own_seed = bits.seed_seq.entropy  # if none was given, NumPy has drawn one of 128 bits
+        if isinstance(own_seed, int) and own_seed >= 2**64:
             bits.state = type(bits)([seed, number]).state
 
 

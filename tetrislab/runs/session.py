@@ -16,6 +16,7 @@ from tetrislab.runs.training import CHECKPOINTS, Training
 from tetrislab.storage import Run, write_run
 
 SECONDS_BETWEEN_SAVES = 20
+PATIENCE = 10  # after a slow save it waits so many times as long as that took
 
 
 def prepare_for_the_end(params: Params) -> None:
@@ -59,10 +60,10 @@ def train(
                     bar.update(training.episode - bar.n)
                 # Each save replaces the last, so one straight after another would gain nothing.
                 pause = SECONDS_BETWEEN_SAVES / (10 if training.episode in CHECKPOINTS else 1)
-                if path and not training.finished and now - saved > max(pause, 10 * cost):
+                if path and not training.finished and now - saved > max(pause, PATIENCE * cost):
                     write_run(path, training.snapshot())
                     saved, saved_episode = time.monotonic(), training.episode
-                    cost = (saved - now) * bool(SECONDS_BETWEEN_SAVES)
+                    cost = saved - now
         if helper.ident:
             helper.join()
         run = training.snapshot(judge=not stops)

@@ -10,7 +10,7 @@ import numpy as np
 
 from tetrislab.game.rules import copy_cells, placements_of
 from tetrislab.saving.attributes import FEW, is_for_training, is_generator
-from tetrislab.settings import OF_STRATEGY
+from tetrislab.settings import ONLY_FOR_PLAYING
 from tetrislab.sources import is_library
 
 INVALID = -1  # in place of an action: the tile was left sticking out
@@ -34,7 +34,7 @@ def set_up(board: Any, cells: np.ndarray, tile: int, tiles_left: int) -> None:
 @contextlib.contextmanager
 def without_look_ahead(agent: Any) -> Iterator[None]:
     """Looking ahead takes many times longer, and changes the values little."""
-    settings = {name: vars(agent)[name] for name in OF_STRATEGY if name in vars(agent)}
+    settings = {name: vars(agent)[name] for name in ONLY_FOR_PLAYING if name in vars(agent)}
     vars(agent).update(dict.fromkeys(settings, 0))
     try:
         yield

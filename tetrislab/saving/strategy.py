@@ -103,7 +103,8 @@ def install(agent: Any, run: Run, name: str, board: Any) -> None:
         if difference := proof and disagreement(player, proof):
             raise refusal(name, difference, agent, run, lost)
         if "episode" in vars(agent):  # as early as it can be, since fn_turn counts on from there
-            for agent.episode in (0, 1, LATE):
+            for episode in 0, 1, LATE:
+                agent.episode = episode
                 if hasattr(agent, "learning") or player.is_steady():
                     break
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from params import PRESETS, Params, setting
 
-OF = ("afterstate",)
+AFTERSTATE = ("afterstate",)
 
 
 @dataclass(frozen=True)
@@ -13,21 +13,31 @@ class AfterstateParams(Params):
     """A saved file that lacks a setting gets its default. The presets are below."""
 
     alpha_scale: float = setting(
-        0, "alpha falls to 2% of itself over this many episodes; 0: no decay", (0, 1e12), OF
+        0, "alpha falls to 2% of itself over this many episodes; 0: no decay", (0, 1e12), AFTERSTATE
     )
-    temperature: float = setting(1.0, "softmax exploration, in points plus % of Q", (0, 1e6), OF)
-    hidden: int = setting(192, "width of the first hidden layer", (2, 2048), OF)
-    features: int = setting(1, "1: heights, holes and more; 0: cells only", (0, 1), OF)
+    temperature: float = setting(
+        1.0, "softmax exploration, in points plus % of Q", (0, 1e6), AFTERSTATE
+    )
+    hidden: int = setting(192, "width of the first hidden layer", (2, 2048), AFTERSTATE)
+    features: int = setting(1, "1: heights, holes and more; 0: cells only", (0, 1), AFTERSTATE)
     mirror: int = setting(
-        1, "1: also learn from mirrored boards; 2: turn the tall side left", (0, 2), OF
+        1, "1: also learn from mirrored boards; 2: turn the tall side left", (0, 2), AFTERSTATE
     )
     lookahead: int = setting(
-        0, "best moves that a saved strategy tries against each next tile", (0, 64), OF
+        0, "best moves that a saved strategy tries against each next tile", (0, 64), AFTERSTATE
     )
-    practice_games: int = setting(10, "games that it plays side by side to learn", (1, 4096), OF)
-    candidates: int = setting(0, "placements of a tile valued in practice; 0: all", (0, 128), OF)
-    muon: float = setting(0, "learning rate of the hidden layers; 0: Adam's alpha", (0, 1), OF)
-    bfloat16: int = setting(0, "1: train in 16 bits, which few processors do faster", (0, 1), OF)
+    practice_games: int = setting(
+        10, "games that it plays side by side to learn", (1, 4096), AFTERSTATE
+    )
+    candidates: int = setting(
+        0, "placements of a tile valued in practice; 0: all", (0, 128), AFTERSTATE
+    )
+    muon: float = setting(
+        0, "learning rate of the hidden layers; 0: Adam's alpha", (0, 1), AFTERSTATE
+    )
+    bfloat16: int = setting(
+        0, "1: train in 16 bits, which few processors do faster", (0, 1), AFTERSTATE
+    )
 
     def takes(self, agents: tuple[str, ...]) -> bool:
         return self.agent in agents or "dqn" in agents

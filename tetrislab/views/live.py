@@ -151,8 +151,9 @@ class LiveWindow:
             action = placements.index(step.placement) if step.placement in placements else None
             lines = explanation(step, action, self.params)
         else:
-            is_idle = not (self.jumping or self.training.finished)
-            lines = [("Press Space to see the next move and its update.", TEXT)] * is_idle
+            is_paused = not (self.jumping or self.training.finished)
+            invitation = "Press Space to see the next move and its update."
+            lines = [(invitation, TEXT)] if is_paused else []
         self.painter.draw_board(self.canvas, scene)
         self.painter.draw_values(self.canvas, scene)
         return lines

@@ -44,7 +44,7 @@ def mistakes_figure(result: dict[str, Any], beliefs: np.ndarray, tiles: Tiles) -
     top: Any = figure.subfigures(2, height_ratios=(3.7, 4.3)) if len(beliefs) else [figure]
     mistakes = result["mistakes"]
     title = f"Task {result['task']}: it gives away about {result['given_away']:.0f} points a game."
-    top[0].suptitle(title + " These decisions cost most." * bool(mistakes), fontsize=14)
+    top[0].suptitle(f"{title} These decisions cost most." if mistakes else title, fontsize=14)
     for i, mistake in enumerate(mistakes):
         for side, name in enumerate(("move", "best")):
             place = 0.02 + 0.25 * i + 0.11 * side, 0.22, 0.1, 0.52

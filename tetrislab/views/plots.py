@@ -21,7 +21,8 @@ CREATOR = "tetrislab plot"  # written into each file
 
 def literal(text: str) -> str:
     """Keep matplotlib from reading a name as a formula, or hiding it for its underscore."""
-    return text.replace("$", r"\$").replace("_", " _", text.startswith("_"))
+    text = text.replace("$", r"\$")
+    return f" {text}" if text.startswith("_") else text
 
 
 def new_plot(title: str) -> tuple[Figure, Axes]:

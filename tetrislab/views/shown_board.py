@@ -26,7 +26,9 @@ class ShownBoard(ScoredBoard):
         super().fn_new_tile()
         if self.fn_check_boundary():  # on a narrow board, slide it in rather than show it wrapped
             tile = self.tiles[self.cur_tile_type]
-            any(self.fn_move(self.N_col - len(shape), o) == 0 for o, shape in enumerate(tile))
+            for orientation, shape in enumerate(tile):
+                if self.fn_move(self.N_col - len(shape), orientation) == 0:
+                    break
 
     def piece(self) -> Piece:
         shape = self.tiles[self.cur_tile_type][self.tile_orientation]

@@ -113,7 +113,7 @@ class Replay(NamedTuple):
             dict.fromkeys([preset.gamma, *USUAL_DISCOUNTS]),
             FLAWS,
             [(), (LOSS, LIMIT), (LIMIT,), (LOSS,)],
-            [NEVER, ALWAYS, FOR_OTHER_TILES, *[UNTIL_TRIED] * self.tries_invalid],
+            [NEVER, ALWAYS, FOR_OTHER_TILES] + ([UNTIL_TRIED] if self.tries_invalid else []),
         )
         rules = [Rule(*option) for option in options]
         rules.sort(key=lambda rule: sum(rule[i] != right[i] for i in range(3)))

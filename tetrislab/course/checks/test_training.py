@@ -11,7 +11,7 @@ from tetrislab.course.checks.choices import listed
 from tetrislab.course.checks.lesson import takes_a_small_buffer
 from tetrislab.course.checks.replay import ALPHA, Rule, Table
 from tetrislab.course.checks.rig import Board
-from tetrislab.course.checks.situations import LIMIT, Game, Move, Placement, Situation
+from tetrislab.course.checks.situations import LIMIT, MID_GAME, Game, Move, Placement, Situation
 from tetrislab.course.checks.subject import Subject, mistake
 from tetrislab.course.checks.weights import WEIGHTS
 
@@ -85,7 +85,8 @@ def correct_return(preset: Params) -> float:
             choice = random.choice([placement for placement in row if row[placement] >= least])
             real.fn_move(*choice)
             reward = real.fn_drop()
-            table.update(Move(before, reward, situation(), LIMIT * real.gameover, choice=choice))
+            ending = LIMIT if real.gameover else MID_GAME  # the update is the same after a loss
+            table.update(Move(before, reward, situation(), ending, choice=choice))
             total += reward if episode >= preset.episode_count - last else 0
     return total / last
 
