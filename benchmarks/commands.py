@@ -9,6 +9,7 @@ import contextlib
 import os
 import shlex
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -95,7 +96,7 @@ ROWS = [
     ("grade class30", False),
     ("grade class300", False),
 ]
-LONG = "2e6", "seeds=", "report", "class3", "seed=0"  # rows that get no run to warm up
+LONG = "2e6", "seeds=", "report", "class3", "seed=0"  # rows that are run only once
 
 
 def measure(row, cache):
@@ -140,8 +141,8 @@ if __name__ == "__main__":
         for row, also_cold in ROWS:
             if any(word in row for word in sys.argv[1:] or [""]):
                 cold = f"{measure(row, tempfile.mkdtemp(dir=folder))[0]:.1f}" if also_cold else ""
-                if not any(word in row for word in LONG):
-                    measure(row, warm)
-                seconds, megabytes = measure(row, warm)
+                is_long = any(word in row for word in LONG)
+                runs = [measure(row, warm) for _ in range(1 if is_long else 4)]
+                seconds, megabytes = statistics.median_low(runs[-3:])  # the first warms up
                 name = row.replace("{}", "NEW")
                 print(f"| `{name}` | {seconds:.2f} | {cold} | {megabytes:,.0f} |", flush=True)
