@@ -74,9 +74,9 @@ def test_the_file_is_readable_with_h5py_alone_and_the_plot_lies_beside_it(cli):
 
 def test_saves_at_the_courses_checkpoints(cli, monkeypatch):
     saved = []
-    monkeypatch.setattr(training, "write_run", lambda _, run: saved.append(len(run.reward_tots)))
+    monkeypatch.setattr(session, "write_run", lambda _, run: saved.append(len(run.reward_tots)))
     clock = itertools.count(step=3)  # seconds, between two calls of `advance`
-    monkeypatch.setattr(training, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    monkeypatch.setattr(session, "time", SimpleNamespace(monotonic=lambda: now[0]))
     advance, now = training.Training.advance, [0]
     monkeypatch.setattr(
         training.Training,
