@@ -13,9 +13,8 @@ from tetrislab.course.submissions import AGENT_2B, agents_in, files_under, of_pa
 from tetrislab.course.task2b import STRATEGY_MB, strategy_in
 from tetrislab.disk import scratch_folder
 from tetrislab.errors import InputError
-from tetrislab.runs.build import ScoredBoard
 from tetrislab.runs.job import files_for, in_a_copy_of
-from tetrislab.sources import code_digest
+from tetrislab.runs.training import Training
 from tetrislab.storage import Run, read_run
 
 UNANSWERED = "(Your answer.)"
@@ -51,7 +50,7 @@ def is_outdated(run: Run, agent_file: Path) -> bool:
     # A copy is imported, since that may write files.
     with contextlib.suppress(Exception), in_a_copy_of(files_for(agent_file.resolve())) as folder:
         module, _ = import_submission(folder / agent_file.name)
-        return run.code != code_digest(getattr(module, run.trained_by["class"]), ScoredBoard)
+        return run.code != Training(run.params, getattr(module, run.trained_by["class"])).code
     return False
 
 
@@ -90,9 +89,7 @@ def gather(folder: Path) -> tuple[dict[str, bytes], list[str]]:
             continue
         files[f"plots/{task}.png"] = plots.image(plots.returns_figure({task: runs[task]}))
         if task != "2b" and is_outdated(runs[task], folder / "agentClass.py"):
-            missing.append(
-                f"A new plot for {task}, since you have changed the agent: run {command}"
-            )
+            missing.append(f"A new plot for {task}, since the code has changed: run {command}")
     if open_tasks := unanswered(folder, tasks):
         missing.append(f"Your answers for {', '.join(open_tasks)}: write them in answers.md.")
     if tries_2b and not strategy:
