@@ -38,6 +38,31 @@ def test_the_mean_is_unbiased_even_with_wrong_values(side_by_side):
     assert abs(means.mean() - run.results["exact_return"]) < 4 * means.std() / len(means) ** 0.5
 
 
+def evaluation_on_8x8():
+    run = tetrislab.train("1d", max_tile_count=6, episode_count=20_000, seed=0)
+    board = load_player(run, run.params, None)
+    return Evaluation(Player(board.agent, board), run.params)
+
+
+def test_a_compiled_table_on_a_large_board_plays_side_by_side_as_it_does_on_its_own():
+    evaluation = evaluation_on_8x8()
+    assert evaluation.policy.compiled and "exact_return" not in evaluation.results
+    together = evaluation.sample(20_000, seed=1)
+    compiled, evaluation.policy.compiled = evaluation.sample(200, seed=1), None
+    assert evaluation.sample(200, seed=1) == compiled
+    evaluation.policy, evaluation.knows_luck = None, False
+    alone = evaluation.sample(3000, seed=2)
+    assert -100 < alone["mean_return"] < 0
+    assert abs(together["mean_return"] - alone["mean_return"]) < width(alone["interval_95"])
+
+
+def test_games_go_back_to_the_board_if_the_agent_leaves_its_values(monkeypatch):
+    evaluation = evaluation_on_8x8()
+    evaluation.policy.compiled = None
+    monkeypatch.setattr("agentClass.greedy", lambda q, _: int(q.argmin()))
+    assert evaluation.sample(300, seed=1)["games"] == 300 and evaluation.policy is None
+
+
 def test_true_values_leave_almost_no_noise():
     tetrislab.solve("1c", max_tile_count=8, output="best.h5")
     found = tetrislab.evaluate("best.h5", games=2000)

@@ -87,8 +87,8 @@ class Evaluation:
             self.results["optimal_return"] = optimum
             if self.is_greedy:
                 self.find_exact_return(explore(params.game), moves)
-        elif self.is_greedy and not self.policy:
-            self.find_compiled_policy(moves)
+        elif self.is_greedy and not self.policy and params.agent == "table":
+            self.find_policy(moves)
 
     def find_exact_return(self, graph: Graph, moves: Moves) -> None:
         if self.policy:
@@ -112,11 +112,11 @@ class Evaluation:
                 return
         self.notes.append(f"The value is sampled, since the agent allows no exact one: {why}.")
 
-    def find_compiled_policy(self, moves: Moves) -> None:
-        """Where positions seldom come again, only compiled code is asked faster than it plays."""
+    def find_policy(self, moves: Moves) -> None:
+        """Compiled or not, a table then plays the same games for a seed."""
         with contextlib.suppress(Exception):  # then the agent plays on its board
-            asked = Asked(self.player, use_values=True, counts_tiles=self.counts_tiles(moves))
-            if asked.compiled and not asked.counts_tiles:
+            if not self.counts_tiles(moves):
+                asked = Asked(self.player, use_values=True, counts_tiles=False)
                 asked.check(moves)
                 self.policy, self.values = asked, asked.values
 

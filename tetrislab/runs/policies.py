@@ -68,7 +68,13 @@ class Asked:
         return self.answers(boards, tiles, tiles_left)[0]
 
     def values(self, boards: np.ndarray, tiles_left: int) -> np.ndarray:
-        _, best_q = self.answers(*with_every_tile(boards, self.game.n_tiles), tiles_left)
+        each, tiles = with_every_tile(boards, self.game.n_tiles)
+        if self.compiled:
+            _, best_q = self.answers(each, tiles, tiles_left)
+        else:  # here its choices would double the time
+            pairs = zip(cells_of(each, self.game.N_row), tiles.tolist(), strict=True)
+            rows = (self.player.values_in(Position(*pair, tiles_left)) for pair in pairs)
+            best_q = np.array([0 if q is None else q.max() for q in rows])
         return best_q.reshape(len(boards), -1)
 
     def answers(
