@@ -98,15 +98,17 @@ def test_the_python_that_learners_write(capsys):
             width += o * len(shape)
         future = 0 if self.gameboard.gameover else self.q_table[self.state].mean()
         width += self.before @ copy.deepcopy(self.last) + np.dot(self.last, self.last)
+        width += (self.last > 0).astype(int).dot(self.last) + sum(c for c in self.last if c > 1)
         bonus = TQAgent.BONUS * (width + self.before.sum())
         bonus += np.sum(future * self.row) / 1e6
         self.q_table[old_state, self.action] += self.rate * (reward + bonus)
         if self.episode == 700 and self.gameboard.tile_count == 2:
-            print("once", self.state)
+            print("once", self.state, f"{self.alpha:.3f} {{and}} {future}", "{}%".format(width))
+            print("mean " + str(np.mean(self.reward_tots[:700])) + "/" + str(self.state))
 """
     assert_same_both_ways(subclass(body))
-    first, second = capsys.readouterr().out.splitlines()
-    assert first == second
+    lines = capsys.readouterr().out.splitlines()
+    assert len(lines) == 4 and lines[:2] == lines[2:]
 
 
 @pytest.mark.parametrize(
@@ -115,6 +117,8 @@ def test_the_python_that_learners_write(capsys):
         ("reward += np.random.rand()", "global generator"),
         ("self.seen = {1: 2}", "whose dict"),
         ("global total; total = 1", "outside the agent"),
+        ("text = str(self.alpha)", "makes text"),
+        ("text = f'{self.alpha}'", "makes text"),
         ("reward = eval('reward')", "cannot be compiled"),
     ],
 )

@@ -16,10 +16,12 @@ import numpy as np
 from tetrislab.compiling import twins
 from tetrislab.compiling.like_numpy import RENAMED, dot
 from tetrislab.compiling.listings import iterable
+from tetrislab.compiling.printing import Text, for_printing, printable
 from tetrislab.sources import codes_in
 
 MISSING = object()
-HELPERS = iterable, dot, twins.replace, twins.displaced, twins.keep_for_this_turn, twins.printable
+HELPERS = iterable, dot, Text, printable, twins.replace, twins.displaced, twins.keep_for_this_turn
+MAKES_TEXT = "makes text outside a plain print, which cannot be compiled"
 
 
 class NotCompilable(Exception):
@@ -65,6 +67,11 @@ def as_iterable(node: ast.expr) -> ast.expr:
     return node if is_iterator else call("_iterable", node)
 
 
+def as_list(node: ast.expr) -> ast.expr:
+    """Numba takes no generator expression."""
+    return ast.ListComp(node.elt, node.generators) if isinstance(node, ast.GeneratorExp) else node
+
+
 def leaves_the_program(statement: ast.stmt) -> bool:
     text = ast.unparse(statement) if isinstance(statement, ast.Expr) else ""
     return isinstance(statement, ast.Raise) or text.startswith(("sys.exit(", "exit(", "quit("))
@@ -81,6 +88,7 @@ class Rewriter(ast.NodeTransformer):
         cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
         self.outer = function.__globals__ | {name: cell.cell_contents for name, cell in cells}
         self.namespace: dict[str, Any] = {f"_{helper.__name__}": helper for helper in HELPERS}
+        self.namespace["_int64"] = np.int64
         self.numbers = itertools.count()  # for the variables that it adds
         self.own = self.tree.args.args[0].arg if self.tree.args.args else ""
         self.names: set[str] = set()  # of the attributes that it reads or assigns, on any object
@@ -206,6 +214,9 @@ class Rewriter(ast.NodeTransformer):
 
     visit_Nonlocal = visit_Global
 
+    def visit_FormattedValue(self, node: Any) -> Any:
+        raise self.refuse(node, MAKES_TEXT)
+
     def visit_For(self, node: Any) -> Any:
         self.generic_visit(node)
         node.iter = as_iterable(node.iter)
@@ -216,6 +227,13 @@ class Rewriter(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> Any:
         function, count = node.func, len(node.args) + len(node.keywords)
         value = self.global_value(function)
+        builtin = function.id if isinstance(function, ast.Name) and value is MISSING else ""
+        if builtin in ("str", "repr"):
+            raise self.refuse(node, MAKES_TEXT)
+        if builtin == "print":
+            node.args = list(map(for_printing, node.args))
+        if builtin in ("sum", "max", "min") and count == 1:
+            node.args = list(map(as_list, node.args))
         if (value is np.sum or value is np.mean) and len(node.args) == count == 1:
             function = node.func = ast.Attribute(node.args.pop(), value.__name__, ast.Load())
             ast.copy_location(function, node)
@@ -225,9 +243,11 @@ class Rewriter(ast.NodeTransformer):
                 function.attr = RENAMED[function.attr]
             if function.attr == "integers" and len(node.args) == count == 1:
                 node.args.insert(0, ast.Constant(0))  # Numba needs both ends of the range
+            if function.attr == "dot" and len(node.args) == count == 1:
+                node.func, node.args = ast.Name("_dot", ast.Load()), [function.value, *node.args]
+            if function.attr == "astype" and [*map(ast.unparse, node.args)] == ["int"]:
+                node.args = [ast.Name("_int64", ast.Load())]
         self.generic_visit(node)
-        if isinstance(function, ast.Name) and function.id in ("enumerate", "zip"):
+        if builtin in ("enumerate", "zip"):
             node.args = list(map(as_iterable, node.args))
-        if isinstance(function, ast.Name) and function.id == "print":
-            node.args = [call("_printable", argument) for argument in node.args]
         return node

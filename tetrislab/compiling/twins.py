@@ -211,17 +211,6 @@ def take_values(_: Any, twin: Any) -> Any:
     return result(twin), generate
 
 
-def printable(value: Any) -> Any:
-    """What `print` is given in place of `value`, since Python cannot take a borrowed array."""
-
-
-@overload(printable, strict=False)
-def compiled_printable(value: Any) -> Any:
-    if isinstance(value, types.Array):
-        return lambda value: value.copy()
-    return None if "array" in str(value) else lambda value: value
-
-
 @cache
 def declare(name: str, signature: inspect.Signature, is_property: bool) -> None:
     """Tell Numba that twins may have this method or property, and where to find its code."""
