@@ -16,7 +16,8 @@ from tetrislab.compiling.twins import end_turn, make_twin, take_values
 
 MOVES_COMPARED = 400  # in each comparison with plain Python
 # A comparison copies all arrays, so large ones get only the first few.
-ALWAYS_COMPARED_UNTIL, LARGE_BYTES = 10_000, 20_000_000
+ALWAYS_COMPARED_UNTIL = 10_000  # episodes
+LARGE_BYTES = 60_000_000  # an array for every state of the 4x4 game has less
 
 
 def play(board_class: Any, values: tuple, stop: int, returns: np.ndarray, learn: bool) -> tuple:

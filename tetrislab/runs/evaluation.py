@@ -79,10 +79,8 @@ class Evaluation:
             return
         self.knows_luck = params.stochastic_prob > 0 and player.values() is not None
         if self.is_greedy and (policy := from_batches(player, moves)):
-            self.policy, self.values = (
-                policy,
-                values_from_batches(player.agent, len(player.actions)),
-            )
+            self.policy = policy
+            self.values = values_from_batches(player.agent, len(player.actions))
         if (optimum := optimal_return(params.game)) is not None:
             self.results["optimal_return"] = optimum
             if self.is_greedy:
