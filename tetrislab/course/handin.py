@@ -85,7 +85,8 @@ def gather(folder: Path) -> tuple[dict[str, bytes], list[str]]:
             continue
         command = f"python tetris.py human_player=0 param_set={task}"
         if task not in runs:
-            missing.append(f"The plot for {task}: run {command}, with no other setting.")
+            rest = f" agent_file={AGENT_2B}" if task == "2b" else ", with no other setting."
+            missing.append(f"The plot for {task}: run {command}{rest}")
             continue
         files[f"plots/{task}.png"] = plots.image(plots.returns_figure({task: runs[task]}))
         if task != "2b" and is_outdated(runs[task], folder / "agentClass.py"):
