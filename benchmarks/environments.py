@@ -58,9 +58,4 @@ if __name__ == "__main__":
             "Jumanji, batched": jumanji_batch(),
         }
     )
-    names = list(times)
-    report("One environment, per placement", {name: times[name] for name in names[:2]})
-    report(
-        f"A batch of {BATCH:,}, per placement",
-        {name: times[name] for name in (*names[2:], names[1])},
-    )
+    report(f"Per placement; batches of {BATCH:,}", times, baseline="tetris-gymnasium, hard drops")
