@@ -47,12 +47,18 @@ class Index:
 
 
 @compiled
+def overwrite(array: np.ndarray, start: np.ndarray) -> None:
+    """`array[: len(start)] = start`, which Numba takes seconds to compile."""
+    new, old = array.reshape(array.size), start.reshape(start.size)
+    for i in range(min(len(old), len(new))):
+        new[i] = old[i]
+
+
+@compiled
 def doubled(array: np.ndarray) -> np.ndarray:
-    """The array, followed by as many zeros. Numba takes seconds to compile that with slices."""
-    larger = np.empty((2 * len(array),) + array.shape[1:], array.dtype)  # noqa: RUF005
-    flat, old = larger.flat, array.flat
-    for i in range(array.size):
-        flat[i], flat[array.size + i] = old[i], 0
+    """The array, followed by as many zeros."""
+    larger = np.zeros((2 * len(array),) + array.shape[1:], array.dtype)  # noqa: RUF005
+    overwrite(larger, array)
     return larger
 
 

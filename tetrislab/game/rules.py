@@ -111,14 +111,6 @@ def write_cells(board: np.ndarray, cells: np.ndarray) -> None:
             cells[r, c] = 2 * (board[c] >> r & 1) - 1
 
 
-@compiled
-def copy_cells(source: np.ndarray, cells: np.ndarray) -> None:
-    """`cells[:] = source`, which Numba takes seconds to compile."""
-    for r in range(cells.shape[0]):
-        for c in range(cells.shape[1]):
-            cells[r, c] = source[r, c]
-
-
 @intrinsic
 def stack_memory(_: Any) -> Any:
     """Room for one board until the caller returns. A new array takes longer than the drop."""

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tetrislab.game.rules import copy_cells, placements_of
+from tetrislab.game.index import overwrite
+from tetrislab.game.rules import placements_of
 from tetrislab.saving.attributes import FEW, is_for_training, is_generator
 from tetrislab.settings import ONLY_FOR_PLAYING
 from tetrislab.sources import is_library
@@ -25,7 +26,7 @@ class Position(NamedTuple):
 
 def set_up(board: Any, cells: np.ndarray, tile: int, tiles_left: int) -> None:
     """As if the game had come to this position. The agent is not told yet."""
-    copy_cells(cells, board.board)
+    overwrite(board.board, cells)
     board.cur_tile_type, board.gameover = tile, 0
     board.tile_count = board.max_tile_count - tiles_left + 1
     board.tile_x, board.tile_y, board.tile_orientation = board.N_col // 2, board.N_row, 0
