@@ -157,7 +157,7 @@ def blame_a_lost_old_state(table: Subject, happened: str) -> None:
         after = repr(board.agent.state)
     except Exception:  # it has no fn_reinforce or state like the course's
         return
-    if given == [after] != [before]:
+    if after != before and given == [after]:
         mistake(
             "fn_reinforce gets the state from before the drop as old_state.",
             f"it got the state from after the drop, and {happened}",
