@@ -14,10 +14,21 @@ from mistakes import planted
 
 from params import PARAM_TASK1a
 from tetrislab.runs import sweep
+from tetrislab.runs.cluster import outcomes_on_cluster
 from tetrislab.runs.summary import moving_average
 from tetrislab.storage import read_run
 
 GRID = ["sweep", "param_set=1c", "episode_count=2000", "seeds=2", "alpha=0.1,0.4"]
+# Dask's own threads draw from `random` now and then. This one does so all the time.
+KEEPS_DRAWING = """
+import random, threading, time
+
+def draw():
+    while True:
+        time.sleep(random.random() / 500)
+
+threading.Thread(target=draw, daemon=True).start()
+"""
 
 
 def rewards(result):
@@ -71,6 +82,7 @@ def test_a_dask_cluster_with_no_shared_folder_gives_the_same_results(cli, tmp_pa
         address = cluster.scheduler_address
         command = [sys.executable, "-m", "distributed.cli.dask_worker", address, "--no-nanny"]
         command += ["--host", "127.0.0.1", "--no-dashboard", "--nthreads", "2"]
+        command += ["--preload", KEEPS_DRAWING]
         workers = [
             subprocess.Popen(command, cwd=elsewhere, stderr=subprocess.DEVNULL) for _ in range(2)
         ]
@@ -114,7 +126,7 @@ def test_the_report_is_self_contained_and_reuses_runs(cli):
 
 def test_the_report_takes_the_shipped_strategy_unless_asked_to_train(cli, monkeypatch):
     monkeypatch.setattr("tetrislab.api.many.SHIPPED_GAMES", 4)
-    monkeypatch.setattr(sweep, "train_job", lambda job: 1 / 0)
+    monkeypatch.setattr("tetrislab.runs.job.train_job", lambda job: 1 / 0)
     words = "report", "param_set=2b", "seeds=2", "workers=1"
     result = cli(*words)
     mean = result["results"][0]["greedy_return"]["mean"]
@@ -137,29 +149,44 @@ def test_a_worker_that_is_killed_loses_no_other_run():
 
 
 @integration
-def test_a_dask_worker_that_dies_loses_no_other_run(monkeypatch):
+def test_on_dask_a_job_that_fails_or_kills_its_worker_loses_no_other_run(monkeypatch):
     distributed = pytest.importorskip("distributed")
     import dask
 
-    class Fatal:
-        @property
-        def package(self):  # the first thing that a worker reads of a job
-            os._exit(1)
+    class Unpacking:
+        def __init__(self, code):
+            self.code = code
 
-    jobs = {0: Fatal(), 1: sweep.Job(replace(PARAM_TASK1a, seed=0, episode_count=20))}
+        def __reduce__(self):
+            return exec, (self.code,)
+
+    good = sweep.Job(replace(PARAM_TASK1a, seed=0, episode_count=20))
+    line = "self.alpha, self.epsilon, self.episode_count ="
+    noisy = planted([line, f"__import__('os').write(1, b'past print'); {line}"])
+    asking = planted([line, f"input(); {line}"])
+    jobs = {
+        "kills its worker": Unpacking("import psutil; psutil.Process().parent().kill()"),
+        "crashes": Unpacking("import os; os._exit(1)"),
+        "is not installed": Unpacking("import my_agents"),
+        "asks": replace(good, files=(("theirs.py", asking.encode()),)),
+        "is noisy": replace(good, files=(("theirs.py", noisy.encode()),)),
+        "is good": good,
+    }
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     options = {"threads_per_worker": 2, "host": "127.0.0.1", "dashboard_address": None}
     with (
         dask.config.set({"distributed.scheduler.allowed-failures": 0}),
         distributed.LocalCluster(n_workers=1, **options) as cluster,
     ):
-        ended = dict(sweep.outcomes_on_cluster(jobs, cluster.scheduler_address))
-    assert "died" in ended[0] and isinstance(ended[1], bytes)
+        ended = dict(outcomes_on_cluster(jobs, cluster.scheduler_address))
+    assert "died" in ended["kills its worker"] and "died" in ended["crashes"]
+    assert "my_agents" in ended["is not installed"] and "EOFError" in ended["asks"]
+    assert isinstance(ended["is noisy"], bytes) and isinstance(ended["is good"], bytes)
 
 
 @integration
 def test_a_dask_cluster_without_workers_is_reported(cli, monkeypatch):
     distributed = pytest.importorskip("distributed")
-    monkeypatch.setattr(sweep, "PATIENCE", 0.2)
+    monkeypatch.setattr("tetrislab.runs.cluster.PATIENCE", 0.2)
     with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster:
         assert "has no workers" in cli(*GRID, f"scheduler={cluster.scheduler_address}", status=2)

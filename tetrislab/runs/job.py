@@ -9,6 +9,7 @@ import os
 import re
 import sys
 import threading
+import traceback
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -22,6 +23,8 @@ from tetrislab.sources import code_digest, digest
 from tetrislab.storage import encode
 
 Files = tuple[tuple[str, bytes], ...]  # an agent file first, then the files that it names
+Outcome = tuple[int, bytes | str]  # a job's number, and its file's bytes or what went wrong
+DIED = "its process died (a crash, or too little memory)"
 MAX_FILE_BYTES = 20_000_000
 ONE_AT_A_TIME = threading.Lock()  # the current folder and the global generators are shared
 
@@ -118,3 +121,16 @@ def train_job(job: Job) -> bytes:
         if training.episode < job.params.episode_count:
             raise InputError(f"the agent exited after {training.episode:,} episodes")
         return encode(training.snapshot(judge=True))
+
+
+def work(number: int, job: Job) -> Outcome:
+    """Runs in a worker."""
+    try:
+        return number, train_job(job)
+    except Exception as error:
+        if isinstance(error, InputError):
+            return number, str(error)
+        frames = traceback.extract_tb(error.__traceback__)
+        own = {Path(name).name for name, _ in job.files}
+        frame = ([f for f in frames if Path(f.filename).name in own] or frames)[-1]
+        return number, f"{error!r} in {Path(frame.filename).name}, line {frame.lineno}"

@@ -1,38 +1,20 @@
 """Many runs in parallel. Each is one file, named by its settings and code, and is made once."""
 
-import traceback
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor
-from importlib.util import find_spec
 from pathlib import Path
 
 from joblib import Parallel, delayed, effective_n_jobs
 
 from tetrislab.disk import write_atomically
-from tetrislab.errors import InputError
-from tetrislab.runs.job import Job, train_job
+from tetrislab.runs.cluster import outcomes_on_cluster
+from tetrislab.runs.job import DIED, Job, Outcome, work
 from tetrislab.runs.progress import progress_bar
 from tetrislab.storage import is_run
 
-DIED = "its process died (a crash, or too little memory)"
-PATIENCE = 30  # seconds that a cluster may be without workers
 
-
-def work(number: int, job: Job) -> tuple[int, bytes | str]:
-    """Runs in a worker. Returns the file's bytes, or what went wrong."""
-    try:
-        return number, train_job(job)
-    except Exception as error:
-        if isinstance(error, InputError):
-            return number, str(error)
-        frames = traceback.extract_tb(error.__traceback__)
-        own = {Path(name).name for name, _ in job.files}
-        frame = ([f for f in frames if Path(f.filename).name in own] or frames)[-1]
-        return number, f"{error!r} in {Path(frame.filename).name}, line {frame.lineno}"
-
-
-def outcomes(jobs: dict[int, Job], workers: int) -> Iterator[tuple[int, bytes | str]]:
+def outcomes(jobs: dict[int, Job], workers: int) -> Iterator[Outcome]:
     """Each job's outcome as it ends. A process that dies costs only the job that killed it."""
     # joblib replaces a worker that has grown, as by importing torch. No job is lost by that.
     warnings.filterwarnings("ignore", "A worker stopped while some jobs")
@@ -51,47 +33,6 @@ def outcomes(jobs: dict[int, Job], workers: int) -> Iterator[tuple[int, bytes | 
                     yield Parallel(2)([delayed(work)(number, job)])[0]
                 except BrokenExecutor:
                     yield number, DIED
-
-
-def outcomes_on_cluster(jobs: dict[int, Job], scheduler: str) -> Iterator[tuple[int, bytes | str]]:
-    """The same on Dask. Not through joblib, which waits for ever for a job whose worker died."""
-    if not find_spec("distributed"):
-        raise InputError('scheduler= needs Dask: pip install ".[dask]"')
-    from distributed import Client, KilledWorker, wait
-
-    try:
-        client = Client(scheduler, timeout=10)
-    except (OSError, ValueError) as error:
-        raise InputError(f"no Dask scheduler answers at {scheduler}: {error}") from error
-
-    def run(numbers: list[int]) -> Iterator[tuple[int, bytes | str]]:
-        waiting = {client.submit(work, n, jobs[n], pure=False): n for n in numbers}
-        while waiting:
-            try:
-                ended = wait(list(waiting), PATIENCE, return_when="FIRST_COMPLETED").done
-            except TimeoutError:
-                ended = set()
-                client.wait_for_workers(1, PATIENCE)
-            for future in ended:
-                number = waiting.pop(future)
-                died = isinstance(future.exception(), KilledWorker)
-                yield (number, DIED) if died else future.result()
-
-    with client:
-        try:
-            suspects = []
-            for number, outcome in run(list(jobs)):
-                if outcome == DIED:
-                    suspects.append(number)
-                else:
-                    yield number, outcome
-            for number in suspects:  # it may only have shared a worker with the culprit
-                yield from run([number])
-        except TimeoutError as error:
-            raise InputError(
-                f"the Dask scheduler at {scheduler} has no workers. Finished runs are kept: "
-                "start some workers, and give the same command again"
-            ) from error
 
 
 def sweep(
