@@ -40,11 +40,11 @@ class Log:
         self.keeps_moves = keeps_moves
         self.moves: list[np.ndarray] = []  # in the form that runs/mistakes.py takes
 
-    def add(self, game: Any, turn: int, reward: Any, tile: Any, action: Any, board: Any) -> None:
-        """One move, or one in each of many games."""
+    def add(self, game: Any, turn: Any, reward: Any, tile: Any, action: Any, board: Any) -> None:
+        """Many moves, as arrays. They may share one `turn`."""
         if self.keeps_moves:
             numbers = np.broadcast_arrays(self.games + game, turn, reward, tile, action)
-            self.moves.append(np.column_stack([*numbers, np.atleast_2d(board)]).astype(np.int64))
+            self.moves.append(np.column_stack([*numbers, board]).astype(np.int64))
 
     def end_batch(self, games: int) -> None:
         self.games += games
@@ -221,7 +221,7 @@ def play_by_methods(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The same on the real board, through `fn_select_action`."""
     board, game = player.board, make_game(player.board)
-    returns, luck = np.zeros(games), np.zeros(games)
+    returns, luck, moves = np.zeros(games), np.zeros(games), []
     for number in range(games):
         board.fn_restart()
         while not board.gameover:
@@ -232,6 +232,7 @@ def play_by_methods(
             # Tried on a copy, since an edited reward need not tell what happened.
             shape = shape_array(board.tiles[board.cur_tile_type][board.tile_orientation])
             log.outcomes[drop_on_cells(board.board.copy(), shape, int(board.tile_x))[1]] += 1
-            log.add(number, turn, board.fn_drop(), tile, action, before)
+            moves.append((number, turn, board.fn_drop(), tile, action, before))
         returns[number] = board.score
+    log.add(*map(np.array, zip(*moves, strict=True)))
     return returns, luck
