@@ -3,6 +3,7 @@
 import copy
 import re
 
+import numba
 import numpy as np
 import pygame
 import pytest
@@ -146,3 +147,24 @@ def test_an_agent_may_try_its_move_on_a_copy_of_the_board(watching):
 
     watching(script)
     tetrislab.train("1a", agent=Trying, watch=True, max_tile_count=3)
+
+
+def test_the_window_says_that_it_compiles_and_keeps_taking_events(watching, monkeypatch):
+    written, pumped = [], []
+    monkeypatch.setattr("tetrislab.views.live.write", lambda _, text, *a, **k: written.append(text))
+    monkeypatch.setattr(pygame.event, "pump", lambda: pumped.append(1))
+
+    class Compiling(TQAgent):
+        def restart_or_exit(self):
+            if self.episode == 3:
+                numba.njit(lambda: 1)()
+            super().restart_or_exit()
+
+    def script(window):
+        yield K_1
+
+    watching(script)
+    tetrislab.train("1c", watch=True, agent=Compiling, episode_count=20)
+    states = [text for text in written if text.startswith("Return: ")]
+    assert any("Compiling" in text for text in states) and "Compiling" not in states[-1]
+    assert len(pumped) > 10

@@ -1,9 +1,11 @@
 """The window on an agent that is learning. It sets the pace of the training, and nothing else."""
 
+import threading
 import time
 from pathlib import Path
 
 import numpy as np
+from numba.core.event import Event, Listener, install_listener
 
 from tetrislab.game.rules import placements_of
 from tetrislab.planning.agreement import departure
@@ -42,6 +44,7 @@ class LiveWindow:
         self.autoplay = Autoplay()
         self.move_asked = False
         self.jump_to = 0  # an episode
+        self.is_compiling = False
         self.step: Step | None = None  # the latest move, unless a jump came after it
         self.drawn = 0.0  # when
         self.reveal = 0.0  # when the values in the grid change from the old ones to the new
@@ -60,7 +63,9 @@ class LiveWindow:
             self.step = None
             if time.monotonic() > self.drawn + 0.2:
                 self.draw()
-            self.training.advance(until=self.jump_to)
+            with install_listener("numba:run_pass", KeepsAnswering(self)):
+                self.training.advance(until=self.jump_to)
+            self.is_compiling = False
         elif not self.stops:
             self.training.advance(play_game=self.play_game)
         self.note_renewal(episode)
@@ -165,6 +170,7 @@ class LiveWindow:
         write(canvas, heading, 44, TEXT, topleft=(left, 18))
         epsilon = max(params.epsilon, 1 - played / scale if scale else 0)
         state = "Full speed..." if self.jumping else str(self.autoplay)
+        state = "Compiling the agent..." if self.is_compiling else state
         state = "Finished: close the window" if training.finished else state
         facts = (
             f"Return: {self.board.score:,.10g}     Exploration, as set: {epsilon:.3g}     {state}"
@@ -181,6 +187,22 @@ class LiveWindow:
                 title += f". Marks: new target network, last after episode {self.renewals[-1]:,}"
             box = Rect(box.left, 520, box.width, 100)
             draw_curve(canvas, box, title, training.losses[:played], marks=self.renewals)
+
+
+class KeepsAnswering(Listener):
+    """Numba calls it while compiling, so that the system does not take the window for hung."""
+
+    def __init__(self, window: LiveWindow) -> None:
+        self.window, self.thread = window, threading.current_thread()
+
+    def on_start(self, _: Event) -> None:
+        if threading.current_thread() is self.thread:
+            pygame.event.pump()
+            if not self.window.is_compiling:
+                self.window.is_compiling = True
+                self.window.draw()
+
+    on_end = on_start
 
 
 def train_in_window(training: Training, path: Path | None, stops: list[int]) -> Run:
