@@ -13,7 +13,9 @@ from test_downloads import DOWNLOADS, SOLVED, make_files, zipped
 
 import tetris
 from tetrislab.course.grading import Grade, Verdict
+from tetrislab.errors import InputError
 from tetrislab.instructor.assignment import skeleton
+from tetrislab.instructor.gradebook import read_gradebook
 from tetrislab.instructor.sameness import fingerprints, same_code
 
 PLAIN = (ROOT / "benchmarks/plain.py").read_text()
@@ -89,6 +91,17 @@ def test_a_mistyped_mark_is_named_and_nothing_changes(cli, mark):
     saved = Path("out/grades.csv").read_bytes()
     assert f'"1d by hand" of ann is {mark!r}' in cli("grade", "class", "output=out", status=2)
     assert Path("out/grades.csv").read_bytes() == saved
+
+
+@pytest.mark.usefixtures("quick_checks")
+def test_each_row_with_a_fault_is_named_at_once(cli):
+    make_files({f"class/{name}/agentClass.py": SOLVED for name in ("ann", "bo", "cy")})
+    cli("grade", "class", "output=out")
+    type_in({"ann": {"1d by hand": "good"}, "cy": {"final": "11"}})
+    with pytest.raises(InputError) as raised:
+        read_gradebook(Path("out"))
+    first, second = str(raised.value).splitlines()
+    assert '"1d by hand" of ann' in first and '"final" of cy' in second
 
 
 @pytest.mark.usefixtures("quick_checks")

@@ -123,18 +123,23 @@ def read_gradebook(folder: Path) -> tuple[Sheet, list[tuple[Row, Record]]]:
     path = folder / "grades.csv"
     sheet = read_sheet(path, HEAD) if path.exists() else Sheet([])
     sheet.head += [column for column in HEAD if column not in sheet.head]
-    graded = []
+    graded, faults = [], []
     for record in map(read_record, sorted(folder.glob(f"*/{RECORD}"))):
         rows = [row for row in sheet.rows if name_in(row) == record.student.name]
         if len(rows) > 1:
-            raise InputError(f"{path} has {len(rows)} rows for {record.student.name}: leave one")
+            faults.append(f"{path} has {len(rows)} rows for {record.student.name}: leave one")
         if not rows:
             sheet.rows.append(row := {})
         else:
             row = rows[0]
-        keep_what_was_typed_over(row, record)
-        row |= record.cells() | {"final": final_mark(row, record)}
+        try:
+            keep_what_was_typed_over(row, record)
+            row |= record.cells() | {"final": final_mark(row, record)}
+        except InputError as error:
+            faults.append(str(error))
         graded.append((row, record))
+    if faults:  # all at once, since each repair means a visit to the spreadsheet
+        raise InputError("\n".join(faults))
     return sheet, graded
 
 
