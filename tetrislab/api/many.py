@@ -94,15 +94,16 @@ def run_groups(
     check_writable(folder)
 
     from tetrislab.runs import sweep
-    from tetrislab.runs.cells import cells_of
     from tetrislab.runs.job import Job, files_for
     from tetrislab.runs.summary import summarize
 
     jobs: dict[str, list[Job]] = {}
     for label, (code, runs) in groups.items():
         if isinstance(code, type):
-            cells = cells_of(code)
-            jobs[label] = [Job(params, cls=code, compiled=compiled, cells=cells) for params in runs]
+            from tetrislab.runs.packing import Packed
+
+            packed = Packed(code)
+            jobs[label] = [Job(params, packed=packed, compiled=compiled) for params in runs]
         else:
             is_in_file = code or KINDS[runs[0].agent].module == "agentClass"
             files = files_for(code or ROOT / "agentClass.py") if is_in_file else ()

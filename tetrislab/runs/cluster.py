@@ -14,6 +14,8 @@ import threading
 from collections.abc import Iterator
 from importlib.util import find_spec
 
+from cloudpickle import dumps
+
 from tetrislab.errors import InputError
 from tetrislab.runs.job import DIED, Job, Outcome, work
 
@@ -61,7 +63,6 @@ def outcomes_on_cluster(jobs: dict[int, Job], scheduler: str) -> Iterator[Outcom
     """Each job's outcome as it ends."""
     if not find_spec("distributed"):
         raise InputError('scheduler= needs Dask: pip install ".[dask]"')
-    from cloudpickle import dumps  # it comes with Dask
     from distributed import Client, KilledWorker, wait
 
     try:

@@ -14,13 +14,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from params import Params
 from tetrislab.disk import scratch_folder
 from tetrislab.errors import InputError
-from tetrislab.runs.cells import Cells, restore_cells
-from tetrislab.sources import code_digest, digest
+from tetrislab.sources import ROOT, digest
 from tetrislab.storage import encode
+
+if TYPE_CHECKING:
+    from tetrislab.runs.packing import Packed
 
 Files = tuple[tuple[str, bytes], ...]  # an agent file first, then the files that it names
 Outcome = tuple[int, bytes | str]  # a job's number, and its file's bytes or what went wrong
@@ -31,9 +34,9 @@ ONE_AT_A_TIME = threading.Lock()  # the current folder and the global generators
 
 @cache
 def package_digest() -> str:
-    """Of our code that decides a run's result."""
+    """Of our code that decides a run's result. A job brings its own agentClass.py."""
     folders = "game", "learning", "planning", "runs", "saving", "solution"
-    course = "agentClass.py", "gameboardClass.py", "tetrislab/agent.py"
+    course = "gameboardClass.py", "tetrislab/agent.py"
     return digest(*course, *(f"tetrislab/{name}/*.py" for name in folders))
 
 
@@ -43,15 +46,15 @@ class Job:
 
     params: Params
     files: Files = ()
-    cls: type | None = None  # in place of files
+    packed: "Packed | None" = None  # a class, in place of files
     agent_file: Path | None = None  # as the user gave it
     compiled: bool = True
-    cells: Cells = dataclasses.field(default_factory=dict)  # the source of `cls`
     package: str = dataclasses.field(default_factory=package_digest)
 
     @cached_property
     def filename(self) -> str:
-        code = [code_digest(self.cls)] if self.cls else [hash_of(data) for _, data in self.files]
+        code = [self.packed.digest] if self.packed else [hash_of(data) for _, data in self.files]
+        code = code or [digest("agentClass.py")]  # our agent for 2b takes a function from there
         identity = json.dumps([dataclasses.asdict(self.params), self.package, code])
         return f"{self.params.task}-seed{self.params.seed}-{hash_of(identity.encode())}.h5"
 
@@ -73,6 +76,8 @@ def files_for(agent_file: Path) -> Files:
         names += [str(f.relative_to(home)) for word in words for f in home.glob(f"{word}/**/*.py")]
         for name in sorted(set(names) - set(found)):
             file = home / name if os.path.isfile(home / name) else Path(name)
+            if name == "agentClass.py" and not (home / name).exists():
+                file = ROOT / name
             if os.path.isfile(file) and file.stat().st_size <= MAX_FILE_BYTES:
                 found[name] = file
                 sources += [file] if file.suffix == ".py" else []
@@ -106,14 +111,16 @@ def train_job(job: Job) -> bytes:
     from tetrislab.runs.training import Training
 
     if job.package != package_digest():
-        raise InputError("this worker has another version of the game or of agentClass.py")
-    if job.cls:
-        restore_cells(job.cls, job.cells)
+        raise InputError("this worker has another version of the game")
+    cls = job.packed.cls if job.packed else None
     with ONE_AT_A_TIME, torch_for_small_networks(job.params), in_a_copy_of(job.files) as folder:
-        code = folder / job.files[0][0] if job.files else job.cls
-        training = Training(job.params, code, job.compiled)
+        training = Training(
+            job.params, folder / job.files[0][0] if job.files else cls, job.compiled
+        )
         if job.files:
             training.trained_by["file"] = str(job.agent_file or "")
+        if job.packed:
+            training.code = job.packed.code
         while not training.finished:
             training.advance()
             if training.episode % 100 == 0:
