@@ -136,6 +136,28 @@ def test_a_failed_attempt_is_not_made_again(monkeypatch, capsys):
 
 
 @integration
+def test_a_name_may_mean_something_else_in_another_agent_or_object():
+    """The board has a fn_move and a score too, and our fn_reinforce has other parameters."""
+    body = """
+    def fn_move(self, action):
+        place = self.game.placements[self.gameboard.cur_tile_type, action]
+        self.gameboard.fn_move(place[0], place[1])
+
+    @property
+    def score(self):
+        return self.gameboard.score / 100
+
+    def move(self, action):
+        self.fn_move(action)
+
+    def fn_reinforce(self, s, r):
+        super().fn_reinforce(s, reward=r + self.score)
+"""
+    assert trained(episode_count=300).loop
+    assert_same_both_ways(subclass(body))
+
+
+@integration
 def test_a_whole_number_never_swallows_a_fraction(capsys):
     code = reinforcing(
         "self.seed = self.seed + 0.5 if self.episode > 100 else 1; reward += self.seed"

@@ -47,6 +47,13 @@ class Layout:
     methods: dict[Member, Callable] = field(default_factory=dict)
     properties: dict[Member, Callable] = field(default_factory=dict)
 
+    def alias(self, member: Member) -> str | None:
+        """Numba's name for a method or property. It lets a name mean only one kind of thing."""
+        _, name = member
+        if member in self.methods:
+            return f"{name}{inspect.signature(self.methods[member])}"
+        return f"{name} property" if member in self.properties else None
+
 
 DISPLACED = types.int64[::1]  # the last entry of the tuple: a count, then that many addresses
 LAYOUTS: dict[str, Layout] = {}  # by the key of a program
@@ -73,6 +80,8 @@ class TwinAttribute(AttributeTemplate):
         member = twin.number, name
         if member in twin.layout.links:
             return Twin(twin.program, twin.layout.links[member])
+        if alias := twin.layout.alias(member):
+            return self.context.resolve_getattr(twin, alias)
         return twin.layout.slots.get(member)
 
 
@@ -103,6 +112,8 @@ def read_attribute(context: Any, builder: Any, twin: Twin, pointer: Any, name: s
     member = twin.number, name
     if member in twin.layout.links:
         return pointer
+    if alias := twin.layout.alias(member):  # a property
+        return context.get_getattr(twin, alias)(context, builder, twin, pointer, alias)
     kind = twin.layout.slots[member]
     value = builder.load(address_of(context, builder, twin, pointer, member))
     if isinstance(kind, types.Array):
@@ -212,7 +223,7 @@ def take_values(_: Any, twin: Any) -> Any:
 
 
 @cache
-def declare(name: str, signature: inspect.Signature, is_property: bool) -> None:
+def declare(name: str, alias: str, signature: inspect.Signature, is_property: bool) -> None:
     """Tell Numba that twins may have this method or property, and where to find its code."""
 
     def find(twin: Any, *_: Any, **__: Any) -> Any:
@@ -232,11 +243,12 @@ def declare(name: str, signature: inspect.Signature, is_property: bool) -> None:
     if name in operators:
         overload(operators[name], **options)(find)
     else:
-        (overload_attribute if is_property else overload_method)(Twin, name, **options)(find)
+        (overload_attribute if is_property else overload_method)(Twin, alias, **options)(find)
 
 
 def publish(key: str, layout: Layout) -> None:
     LAYOUTS[key] = layout
     for table in layout.methods, layout.properties:
-        for (_, name), function in table.items():
-            declare(name, inspect.signature(function), table is layout.properties)
+        for member, function in table.items():
+            is_property = table is layout.properties
+            declare(member[1], layout.alias(member), inspect.signature(function), is_property)
