@@ -4,6 +4,7 @@ import sys
 from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 import pytest
@@ -190,3 +191,13 @@ def test_a_dask_cluster_without_workers_is_reported(cli, monkeypatch):
     monkeypatch.setattr("tetrislab.runs.cluster.PATIENCE", 0.2)
     with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster:
         assert "has no workers" in cli(*GRID, f"scheduler={cluster.scheduler_address}", status=2)
+
+
+def test_a_helper_that_is_already_imported_does_not_hide_its_edited_file(cli, monkeypatch):
+    Path("helper.py").write_text("READY = True")
+    Path("theirs.py").write_text(
+        "from agentClass import TQAgent\nimport helper\nassert helper.READY"
+    )
+    monkeypatch.setitem(sys.modules, "helper", older := ModuleType("helper"))
+    words = "sweep", "agent_file=theirs.py", "episode_count=20", "seeds=1", "workers=1"
+    assert cli(*words)["trained"] == 1 and sys.modules["helper"] is older

@@ -13,13 +13,14 @@ import traceback
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from params import Params
 from tetrislab.disk import scratch_folder
 from tetrislab.errors import InputError
-from tetrislab.sources import ROOT, digest
+from tetrislab.sources import digest, is_library
 from tetrislab.storage import encode
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 Files = tuple[tuple[str, bytes], ...]  # an agent file first, then the files that it names
 Outcome = tuple[int, bytes | str]  # a job's number, and its file's bytes or what went wrong
 DIED = "its process died (a crash, or too little memory)"
+IN_EVERY_WORKER = {"tetrislab", "gameboardClass", "params"}  # a job brings all other modules
 MAX_FILE_BYTES = 20_000_000
 ONE_AT_A_TIME = threading.Lock()  # the current folder and the global generators are shared
 
@@ -77,11 +79,19 @@ def files_for(agent_file: Path) -> Files:
         for name in sorted(set(names) - set(found)):
             file = home / name if os.path.isfile(home / name) else Path(name)
             if name == "agentClass.py" and not (home / name).exists():
-                file = ROOT / name
+                file = Path(getattr(find_spec("agentClass"), "origin", name))
             if os.path.isfile(file) and file.stat().st_size <= MAX_FILE_BYTES:
                 found[name] = file
                 sources += [file] if file.suffix == ".py" else []
     return tuple((name, file.read_bytes()) for name, file in found.items())
+
+
+def imported_of(files: Files) -> list[str]:
+    """The names of their modules that this process holds already, perhaps from before an edit."""
+    theirs = {Path(name).parts[0].removesuffix(".py") for name, _ in files if name.endswith(".py")}
+    theirs -= IN_EVERY_WORKER
+    names = [name for name in list(sys.modules) if name.partition(".")[0] in theirs]
+    return [name for name in names if not is_library(sys.modules[name])]
 
 
 @contextlib.contextmanager
@@ -94,6 +104,7 @@ def in_a_copy_of(files: Files) -> Iterator[Path]:
             if (file := (folder / name).resolve()).is_relative_to(scratch):
                 file.parent.mkdir(parents=True, exist_ok=True)
                 file.write_bytes(content)
+        hidden = {name: sys.modules.pop(name) for name in imported_of(files)}
         before = set(sys.modules)
         try:
             with contextlib.chdir(folder), contextlib.redirect_stdout(io.StringIO()):
@@ -103,6 +114,7 @@ def in_a_copy_of(files: Files) -> Iterator[Path]:
             for name in set(sys.modules) - before:
                 if str(vars(sys.modules[name]).get("__file__")).startswith(str(folder)):
                     del sys.modules[name]
+            sys.modules.update(hidden)
 
 
 def train_job(job: Job) -> bytes:

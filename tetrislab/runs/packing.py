@@ -24,10 +24,10 @@ from numba.extending import is_jitted
 from tetrislab.compiling.rewriting import NotCompilable, tree_of
 from tetrislab.errors import InputError
 from tetrislab.runs.build import ScoredBoard
+from tetrislab.runs.job import IN_EVERY_WORKER
 from tetrislab.sources import code_digest, is_library, reach
 
 Place = tuple[str, int]  # a function's full name and first line
-IN_EVERY_WORKER = "tetrislab", "gameboardClass", "params"
 
 
 class Packed:
