@@ -13,6 +13,7 @@ from conftest import ROOT, integration
 import tetrislab
 from tetrislab.errors import InputError
 from tetrislab.runs.job import files_for
+from tetrislab.runs.packing import Packed
 from tetrislab.storage import read_run
 
 SETTINGS = {"episode_count": 100, "max_tile_count": 8}
@@ -108,6 +109,11 @@ def test_a_global_that_cannot_be_sent_is_reported(mine):
     with open("log.txt", "w") as mine.my_project.shaping.log, pytest.raises(InputError) as raised:
         swept(mine.Mine)
     assert "Mine uses a global" in str(raised.value) and "agent_file=" in str(raised.value)
+
+
+def test_a_library_outside_site_packages_is_not_taken_for_the_users_code(mine):
+    Path("my_project-1.0.dist-info").mkdir()
+    assert b"prepare" not in Packed(mine.Mine).pickled
 
 
 def test_a_file_elsewhere_takes_our_agents_along_if_it_imports_them():

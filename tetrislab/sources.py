@@ -4,6 +4,7 @@ import hashlib
 import numbers
 import sys
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -33,7 +34,14 @@ def is_library(thing: Any) -> bool:
     if package in ("tetrislab", "agentClass", "gameboardClass", "params", "__main__"):
         return False
     file = getattr(sys.modules.get(name), "__file__", None) or ""
-    return package in sys.stdlib_module_names or "-packages" in file
+    return package in sys.stdlib_module_names or "-packages" in file or is_installed(package, file)
+
+
+@cache
+def is_installed(package: str, file: str) -> bool:
+    """For one outside site-packages, as after `pip install --target`."""
+    folders = [folder for folder in Path(file).parents if folder.name == package]
+    return any(any(folder.parent.glob(f"{package}-*.dist-info")) for folder in folders)
 
 
 def codes_in(code: CodeType) -> Iterator[CodeType]:
