@@ -3,16 +3,22 @@
 import importlib
 import json
 import os
+import pickle
+import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from conftest import ROOT, integration
 
 import tetrislab
+from params import PARAM_TASK1a
 from tetrislab.errors import InputError
-from tetrislab.runs.job import files_for
+from tetrislab.runs.cluster import work_in_child
+from tetrislab.runs.job import Job, files_for
 from tetrislab.runs.packing import Packed
 from tetrislab.storage import read_run
 
@@ -103,6 +109,14 @@ def test_classes_from_one_factory_are_told_apart(mine, workers):
     for scale in 1, -1:
         assert swept(mine.with_scale(scale), workers) == [trained(mine.with_scale(scale))]
     assert trained(mine.with_scale(1)) != trained(mine.with_scale(-1))
+
+
+def test_a_worker_needs_none_of_the_users_files(mine):
+    job = Job(replace(PARAM_TASK1a, seed=0, **SETTINGS), packed=Packed(mine.Mine))
+    shutil.rmtree("my_project")
+    with ThreadPoolExecutor(1) as thread:  # a new thread gets a new process
+        _, outcome = thread.submit(work_in_child, 0, pickle.dumps(job)).result()
+    assert isinstance(outcome, bytes), outcome
 
 
 def test_a_global_that_cannot_be_sent_is_reported(mine):

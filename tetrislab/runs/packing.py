@@ -83,8 +83,13 @@ def make_findable(cls: type) -> None:
     """An agent may pickle its objects, as `torch.save` does. That finds classes by name."""
     classes = [*cls.__mro__, *(value for *_, value in reach(cls) if isinstance(value, type))]
     for own in (c for c in classes if not is_library(c) and is_sent(c.__module__)):
-        with contextlib.suppress(Exception):  # the module may be absent here, or half edited
-            setattr(import_module(own.__module__), own.__name__, own)
+        name = own.__module__
+        try:
+            import_module(name)
+        except Exception:  # it is absent here, or half edited
+            for missing in name.partition(".")[0], name:
+                sys.modules.setdefault(missing, ModuleType(missing))
+        setattr(sys.modules[name], own.__name__, own)
 
 
 def is_own_module(module: Any) -> bool:
