@@ -18,7 +18,7 @@ from tetrislab.agentfile import import_agent_file
 from tetrislab.errors import InputError
 from tetrislab.planning.optimal import OptimalAgent
 from tetrislab.saving.attributes import held, outside
-from tetrislab.saving.greedy import set_up
+from tetrislab.saving.greedy import keep_attributes_quick, set_up
 from tetrislab.settings import FIELDS, KINDS, check_torch
 
 Code = type | Path | None  # where an agent comes from: a class, an agent file, or ours
@@ -62,6 +62,7 @@ def make_board(params: Params, agent: Any, board_class: Any = ScoredBoard) -> An
     seed_generators(agent, params.seed)
     # The tiles that random.seed(seed) would give, but safe from other threads that use `random`.
     board.tile_rng = np.random.default_rng(random.Random(params.seed).getrandbits(64))
+    keep_attributes_quick(agent, board)
     board.fn_restart()
     return board
 

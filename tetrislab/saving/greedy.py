@@ -43,6 +43,16 @@ def without_look_ahead(agent: Any) -> Iterator[None]:
         vars(agent).update(settings)
 
 
+def keep_attributes_quick(*objects: Any) -> None:
+    """After `vars` of an object, Python is up to three times slower with its attributes.
+
+    A dictionary of its own, whose keys are not shared with its class, undoes most of that.
+    """
+    for each in objects:
+        if hasattr(each, "__dict__"):
+            each.__dict__ = dict(vars(each))
+
+
 class Player:
     """An agent on its board."""
 
@@ -173,6 +183,7 @@ def copy_of(agent: Any, board: Any) -> Player:
                 is_table = type(value) in (dict, defaultdict) and len(value) > FEW
                 value = (copy_of_table if is_table else copy.deepcopy)(value, memo)
         vars(twin)[name] = value
+    keep_attributes_quick(twin, twin_board)
     return Player(twin, twin_board)
 
 
