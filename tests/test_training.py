@@ -134,6 +134,8 @@ def test_the_file_survives_kills_at_random_moments(cli, kind, kills):
             command, env=os.environ | {"PYTHONPATH": str(ROOT)}, stderr=subprocess.DEVNULL
         )
         wait_for(lambda written=written: Path("a.h5").stat().st_mtime_ns != written)
+        written = Path("a.h5").stat().st_mtime_ns  # that was the save before the first episode
+        wait_for(lambda written=written: Path("a.h5").stat().st_mtime_ns != written)
         time.sleep(moments.uniform(0, 0.4))
         process.kill(), process.wait()
         before, done = done, len(read_run("a.h5", ("strategy", "training")).reward_tots)
