@@ -17,6 +17,9 @@ def open_screen(size: tuple[int, int], title: str, flags: int = 0) -> pygame.Sur
     screens = {"DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER"}
     if sys.platform == "linux" and not any(map(os.environ.get, screens)):
         raise InputError(NO_DISPLAY)
+    if sys.platform == "linux":
+        # Or SDL loads OpenGL, whose LLVM clashes with that of torch's triton, and Python dies.
+        os.environ.setdefault("SDL_FRAMEBUFFER_ACCELERATION", "0")
     try:
         pygame.display.init()
         # With no screen SDL falls back to an invisible one, which is of use only if asked for.
