@@ -1,6 +1,5 @@
 """The command line. Heavy libraries load only once the input is known to be good."""
 
-import atexit
 import contextlib
 import gc
 import io
@@ -49,7 +48,6 @@ def main(arguments: list[str], in_file: dict[str, Any], game_loop: Callable) -> 
     if {"-h", "--help"} & set(arguments) or arguments[:1] == ["help"]:
         print(help_text(next((word for word in arguments if word in COMMANDS), None)))
         return 0
-    atexit.register(gc.freeze)  # spares the exit a search for garbage
     gc.set_threshold(50_000)  # importing torch makes many objects and little garbage
     os.environ.setdefault("MPLBACKEND", "Agg")  # someone's plt.show() must not stop a run
     os.environ.setdefault("MPLCONFIGDIR", str(user_cache_path("tetrislab") / "matplotlib"))
