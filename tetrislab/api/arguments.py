@@ -2,6 +2,7 @@
 
 import inspect
 import os
+from annotationlib import Format
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -58,7 +59,7 @@ def kind_for(preset: Params, code: type | Path | None) -> str | None:
 def takes(cls: type, count: int) -> bool:
     """Whether the constructor takes so many positional arguments. `*arguments` asks the base."""
     for constructor in (vars(b)["__init__"] for b in cls.__mro__[:-1] if "__init__" in vars(b)):
-        signature = inspect.signature(constructor)
+        signature = inspect.signature(constructor, annotation_format=Format.STRING)
         if any(p.kind is p.VAR_POSITIONAL for p in signature.parameters.values()):
             continue
         try:

@@ -3,6 +3,7 @@
 import inspect
 import random
 import sys
+from annotationlib import Format
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -133,7 +134,9 @@ def keywords_of(cls: type) -> set[str]:
     names: set[str] = set()
     for base in cls.__mro__[:-1]:
         if "__init__" in vars(base):
-            parameters = inspect.signature(vars(base)["__init__"]).parameters.values()
+            parameters = inspect.signature(
+                vars(base)["__init__"], annotation_format=Format.STRING
+            ).parameters.values()
             names |= {parameter.name for parameter in parameters}
             if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in parameters):
                 break

@@ -5,6 +5,7 @@ import random
 import re
 import sys
 import traceback
+from annotationlib import Format
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, wraps
@@ -58,11 +59,11 @@ def title(check: Check) -> str:
     return (check.__doc__ or "").partition("\n")[0].rstrip(".")
 
 
-def experiment(run: Callable[["Subject"], Result]) -> Callable[["Subject"], Result]:
+def experiment[Result](run: Callable[[Subject], Result]) -> Callable[[Subject], Result]:
     """Several checks may ask for this result. It is worked out once for each agent."""
 
     @wraps(run)
-    def remembered(subject: "Subject") -> Result:
+    def remembered(subject: Subject) -> Result:
         return subject.once(run)
 
     return remembered
@@ -110,11 +111,16 @@ class Subject:
             torch.set_num_threads(1)
         settings = vars(self.preset) | {"episode_count": EPISODE_COUNT} | changes
         arguments = [settings[name] for name in KINDS[self.kind].arguments]
-        if "gamma" in list(inspect.signature(cls).parameters)[len(arguments) :]:
+        if (
+            "gamma"
+            in list(inspect.signature(cls, annotation_format=Format.STRING).parameters)[
+                len(arguments) :
+            ]
+        ):
             return cls(*arguments, gamma=self.preset.gamma)
         return cls(*arguments)
 
-    def once(self, run: Callable[["Subject"], Result]) -> Result:
+    def once(self, run: Callable[[Subject], Result]) -> Result:
         """Each has a seed of its own, so a result does not depend on which others ran before."""
         if run not in self.results:
             outer_state = random.getstate()
@@ -127,7 +133,7 @@ class Subject:
             raise self.results[run]
         return self.results[run]
 
-    def attempt(self, run: Callable[["Subject"], Result]) -> Result:
+    def attempt(self, run: Callable[[Subject], Result]) -> Result:
         """Turn a crash into a Finding, unless we can supply what the agent lacked."""
         while True:
             random.seed(f"{self.seed} {run.__name__}")
