@@ -52,6 +52,7 @@ def test_the_installed_command_does_everything(source, tmp_path):
         )
         return json.loads(output)
 
+    assert tetrislab("param_set=1c", "episode_count=2000")["episodes"] == 2000
     tetrislab("param_set=1a", "output=a.h5")
     tetrislab("resume=a.h5", "episode_count=1100")
     tetrislab("plot", "a.h5")
@@ -61,6 +62,7 @@ def test_the_installed_command_does_everything(source, tmp_path):
     assert tetrislab("solve")["optimal_return"] == 144
     assert tetrislab("evaluate", "2b", "games=60")["mean_return"] > 500
     tetrislab("handout", "out")
+    assert "h5py>=" in (work / "out" / "requirements.txt").read_text()
     shutil.copy(ROOT / "benchmarks" / "plain.py", work / "out" / "agentClass.py")
     assert tetrislab("grade", "out", "time_limit=300")["score"] == 9
     assert set((tmp_path / "env").rglob("*")) == installed

@@ -1,4 +1,4 @@
-"""What is different in Jupyter and Colab: pictures go inline, and Python outlives an edit."""
+"""What is different in Jupyter: pictures go inline, and Python outlives an edit."""
 
 import sys
 import time

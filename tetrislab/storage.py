@@ -125,7 +125,7 @@ def is_foreign(path: Path) -> bool:
     try:
         with h5py.File(path, "r", locking=False) as file:
             return "format_version" not in file.attrs
-    except (OSError, KeyError, RuntimeError):
+    except OSError, KeyError, RuntimeError:
         return path.is_file() and not h5py.is_hdf5(path)
 
 

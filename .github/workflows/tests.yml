@@ -11,7 +11,6 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-latest, macos-latest, windows-latest]
-        python: ["3.11", "3.14"]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 60
     steps:
@@ -20,7 +19,9 @@ jobs:
           fetch-depth: 0 # the package tests clone this checkout
       - uses: actions/setup-python@v5
         with:
-          python-version: ${{ matrix.python }}
+          python-version-file: .python-version
           cache: pip
+      - if: runner.os == 'Linux' # for the tests of real windows
+        run: sudo apt-get update && sudo apt-get install -y xvfb xdotool libgl1 libgl1-mesa-dri
       - run: python -m pip install -r requirements-dev.txt
       - run: python -m pytest -m "not slow or integration"

@@ -85,7 +85,7 @@ def run_groups(
     workers: int | None,
     scheduler: str | None,
     compiled: bool,
-) -> tuple[dict[str, "Summary"], dict[str, Any]]:
+) -> tuple[dict[str, Summary], dict[str, Any]]:
     """Train what is missing. Returns each group's summary, and the facts for --json."""
     workers = -1 if workers is None else check_count("workers", workers)
     if not scheduler:  # its workers may have torch
@@ -219,7 +219,7 @@ def is_shipped(group: Group) -> bool:
     return is_usual and SHIPPED.exists() and read_run(SHIPPED, ()).params.game == params.game
 
 
-def shipped_summary() -> "Summary":
+def shipped_summary() -> Summary:
     from tetrislab.runs.summary import summarize
 
     summary, found = summarize("2b", [SHIPPED]), evaluate(SHIPPED, SHIPPED_GAMES)
@@ -228,7 +228,7 @@ def shipped_summary() -> "Summary":
     return replace(summary, greedy=[mean], margin=found["interval_95"][1] - mean, notes=[note])
 
 
-def plot(*runs: "Run | str | Path", output: str | Path | None = None) -> dict[str, Any]:
+def plot(*runs: Run | str | Path, output: str | Path | None = None) -> dict[str, Any]:
     """Plot runs or their files together, or compare the folders of sweeps. See `plot`."""
     if len(runs) == 1 and isinstance(runs[0], list | tuple):
         runs = tuple(runs[0])

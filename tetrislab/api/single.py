@@ -34,7 +34,7 @@ def train(
     compiled: bool = True,
     watch: bool = False,
     **settings: Any,
-) -> "Run":
+) -> Run:
     """Train an agent on a task, with any of its settings changed: `train("1c", alpha=0.1)`.
 
     `agent=` takes a class of your own, and `agent_file=` a file. With `output`, or with `resume`
@@ -81,7 +81,7 @@ def train(
     return run
 
 
-def resumed(path: Path, param_set: Any, changes: dict[str, Any]) -> tuple["Run", Params]:
+def resumed(path: Path, param_set: Any, changes: dict[str, Any]) -> tuple[Run, Params]:
     from tetrislab.storage import read_run
 
     run = read_run(path, ("strategy", "training", "proof"))
@@ -103,7 +103,7 @@ def resumed(path: Path, param_set: Any, changes: dict[str, Any]) -> tuple["Run",
 
 
 def evaluate(
-    run: "Run | str | Path",
+    run: Run | str | Path,
     games: int | None = None,
     *,
     output: str | Path | None = None,
@@ -137,7 +137,7 @@ def evaluate(
     return result
 
 
-def unfinished(source: "Run | Path") -> list[str]:
+def unfinished(source: Run | Path) -> list[str]:
     """A note on a run that was stopped before its end."""
     from tetrislab.storage import is_foreign, read_run
 
@@ -150,7 +150,7 @@ def unfinished(source: "Run | Path") -> list[str]:
     return [f"Its training is unfinished: {played:,} of {count:,} episodes."]
 
 
-def add_mistakes(result: dict[str, Any], evaluation: "Evaluation", path: Path | None) -> None:
+def add_mistakes(result: dict[str, Any], evaluation: Evaluation, path: Path | None) -> None:
     import numpy as np
 
     from tetrislab.runs import mistakes
@@ -168,7 +168,7 @@ def add_mistakes(result: dict[str, Any], evaluation: "Evaluation", path: Path | 
     result["plot"] = path and str(path)
 
 
-def record(run: "Run | str | Path", output: str | Path | None = None, **settings: Any) -> dict:
+def record(run: Run | str | Path, output: str | Path | None = None, **settings: Any) -> dict:
     """One game of a run or a saved strategy, as a GIF. A notebook shows it, and needs no file."""
     code = code_of(settings)
     source = strategy_path(run) if isinstance(run, str | Path) else run

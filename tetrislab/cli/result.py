@@ -35,4 +35,4 @@ def quoted(word: object) -> str:
 
 def table_lines(rows: list[list[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    return ["   ".join(map(str.ljust, row, widths, strict=False)).rstrip() for row in rows]

@@ -62,7 +62,7 @@ class Entry:
         try:
             with warnings.catch_warnings(action="ignore"):
                 self(*arguments)
-        except (OSError, MemoryError):
+        except OSError, MemoryError:
             raise
         except Exception as error:  # Numba reports what it cannot do in many ways
             refusal = blame(error, [code.co_filename for code in self.codes])

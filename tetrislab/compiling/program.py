@@ -165,7 +165,7 @@ class Program:
             raise NotCompilable.at(file, line, why)
         return value
 
-    def on(self, root: Any) -> "Program":
+    def on(self, root: Any) -> Program:
         """The same code for a copy of the objects."""
         program = copy.copy(self)
         program.objects = objects = [root]

@@ -28,7 +28,7 @@ class NotCompilable(Exception):
     """The message names the line of code that is in the way."""
 
     @classmethod
-    def at(cls, file: str, line: int, why: str) -> "NotCompilable":
+    def at(cls, file: str, line: int, why: str) -> NotCompilable:
         text = linecache.getline(file, line).strip()
         place = f"line {line} of {os.path.basename(file)}"
         return cls(f"{place} {why}: {text}" if text else f"{place} {why}")

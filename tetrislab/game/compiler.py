@@ -28,18 +28,20 @@ config: Any = numba.config
 config.CACHE_DIR = config.CACHE_DIR or user_cache_dir("tetrislab")
 
 
-def compiled(function: Function, options: dict[str, Any] = UNCHECKED) -> Function:
+def compiled[Function: Callable[..., Any]](
+    function: Function, options: dict[str, Any] = UNCHECKED
+) -> Function:
     """Compile on first use. It may call what stands in its own file, in game/ or in learning/."""
     function.__qualname__ += f"_{LIBRARY}"
     return cast(Function, numba.njit(cache=True, no_cfunc_wrapper=True, **options)(function))
 
 
-def checked(function: Function) -> Function:
+def checked[Function: Callable[..., Any]](function: Function) -> Function:
     """`compiled`, with a test of every index. For code that learners are likely to edit."""
     return compiled(function, CHECKED)
 
 
-def compilable(function: Function) -> Function:
+def compilable[Function: Callable[..., Any]](function: Function) -> Function:
     """Leave a function as plain Python, and let compiled code call it too."""
     return cast(Function, register_jitable(**UNCHECKED, **INNER)(function))
 

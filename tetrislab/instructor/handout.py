@@ -2,7 +2,7 @@
 
 import re
 import sys
-from importlib.metadata import distributions
+from importlib.metadata import distributions, requires
 from pathlib import Path
 
 from tetrislab.course.archives import check_replaceable, write_zip
@@ -13,10 +13,18 @@ from tetrislab.sources import ROOT
 
 # These hold the answers and their parts, or are of use only to the instructor.
 WITHHELD = ("tetrislab/learning/", "tetrislab/solution/", "tetrislab/instructor/")
+PYTHON = "3.14"  # as in .python-version, which an installed package does not have
 
 
 def source(name: str) -> str:
     return (ROOT / name).read_text("utf-8")
+
+
+def requirements() -> str:
+    """From a clone's own list. An installed package has that list among its metadata."""
+    if not ROOT.name.endswith("-packages") and (ROOT / "requirements.txt").exists():
+        return source("requirements.txt")
+    return "".join(f"{line}\n" for line in requires("tetrislab") or [] if "extra ==" not in line)
 
 
 def student_files() -> dict[str, str]:
@@ -31,7 +39,8 @@ def student_files() -> dict[str, str]:
         "README.md": assignment.readme(),
         "answers.md": assignment.answers(),
         "start.ipynb": assignment.starter_notebook(),
-        "requirements.txt": source("tetrislab/instructor/templates/requirements.txt"),
+        "requirements.txt": requirements(),
+        ".python-version": f"{PYTHON}\n",
         "pytest.ini": "[pytest]\ntestpaths = tetrislab/course/checks\naddopts = -rxs --tb=short\n",
     }
 

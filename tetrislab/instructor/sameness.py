@@ -55,7 +55,7 @@ def fingerprints(path: Path) -> dict[str, str]:
             }
             for agent in filter(is_written_agent, nodes):
                 found[hashlib.sha256(shape(agent, own).encode()).hexdigest()] = agent.name  # type: ignore[attr-defined]
-        except (SyntaxError, ValueError, RecursionError):
+        except SyntaxError, ValueError, RecursionError:
             continue  # the checks tell the student about this
     return found
 

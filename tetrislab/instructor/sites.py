@@ -1,7 +1,7 @@
 """Reads from the names in a course site's download who handed in what, and when."""
 
+import itertools
 import math
-import os
 import re
 import statistics
 from datetime import datetime
@@ -92,8 +92,9 @@ def moodle(entries: list[Path]) -> list[Upload]:
 def blackboard(entries: list[Path]) -> list[Upload]:
     """assignment_username_attempt_time_file, and a receipt for each attempt."""
     matches = {entry: found for entry in entries if (found := BLACKBOARD.fullmatch(entry.name))}
-    shared = os.path.commonprefix([found[1] for found in matches.values()])  # noqa: RUF071
-    assignment = shared.rpartition("_")[0]
+    columns = zip(*(found[1].split("_")[:-1] for found in matches.values()), strict=False)
+    shared = itertools.takewhile(lambda words: len(set(words)) == 1, columns)
+    assignment = "_".join(words[0] for words in shared)
     uploads = []
     for entry, found in matches.items():
         receipt = entry.with_name(f"{found[1]}_attempt_{found[2]}.txt")

@@ -52,7 +52,7 @@ def work_in_child(number: int, pickled_job: bytes) -> Outcome:
         pickle.dump((number, pickled_job), child.stdin)
         child.stdin.flush()
         return pickle.load(child.stdout)
-    except (OSError, EOFError, pickle.UnpicklingError):
+    except OSError, EOFError, pickle.UnpicklingError:
         del this_thread.child
         with contextlib.suppress(OSError), child:  # closes the pipes, and waits
             child.kill()

@@ -48,7 +48,7 @@ class Job:
 
     params: Params
     files: Files = ()
-    packed: "Packed | None" = None  # a class, in place of files
+    packed: Packed | None = None  # a class, in place of files
     agent_file: Path | None = None  # as the user gave it
     compiled: bool = True
     package: str = dataclasses.field(default_factory=package_digest)

@@ -62,7 +62,7 @@ def load_player(
 def load_own_file(agent: Any, path: Path, params: Params) -> None:
     try:
         agent.fn_load_strategy(str(path))
-    except (InputError, NotImplementedError):
+    except InputError, NotImplementedError:
         raise
     except Exception as error:
         raise InputError(

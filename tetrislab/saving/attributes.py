@@ -123,7 +123,7 @@ class Saver:
             return {"kind": "parts", "class": type(value).__name__, "of": nodes}
         try:
             return {"kind": "packed", "of": self.packer.pack([value], path)}
-        except (CannotPack, RecursionError, TypeError):
+        except CannotPack, RecursionError, TypeError:
             self.lost.append(path)
             return {"kind": "lost"}
 

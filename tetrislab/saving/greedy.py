@@ -87,7 +87,7 @@ class Player:
         """Q of each action in the present state, if the agent has the optional method for that."""
         try:
             q = np.asarray(self.agent.fn_q_values(), float)
-        except (AttributeError, NotImplementedError):
+        except AttributeError, NotImplementedError:
             return None
         return q if q.shape == (len(self.actions[self.board.cur_tile_type]),) else None
 

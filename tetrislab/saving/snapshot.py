@@ -149,7 +149,7 @@ def reading(name: str) -> Iterator[None]:
     """Explain contents that do not fit the agent."""
     try:
         yield
-    except (InputError, NotImplementedError):
+    except InputError, NotImplementedError:
         raise
     except (
         LookupError,

@@ -26,7 +26,7 @@ class Piece:
             for row in range(bottom, top)
         ]
 
-    def landed(self, cells: np.ndarray) -> "Piece":
+    def landed(self, cells: np.ndarray) -> Piece:
         """The same piece where it would come to rest on the course's board array."""
         y = landing_row(to_columns(cells), shape_array(self.shape), self.x)
         return Piece(self.tile, self.shape, self.x, y)

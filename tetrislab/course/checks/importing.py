@@ -67,7 +67,7 @@ def run_without_training(module: ModuleType) -> None:
     for statement in statements:
         try:
             exec(compile(ast.Module([*futures, statement], []), path, "exec"), vars(module))
-        except (Training, SystemExit):
+        except Training, SystemExit:
             has_skipped = True
         except Exception as error:
             if not has_skipped or isinstance(error, ModuleNotFoundError):
@@ -83,7 +83,7 @@ def import_submission(path: Path) -> tuple[ModuleType, bool]:
             try:
                 with patch.object(TGameBoard, "fn_drop", stop_training):
                     return import_agent_file(path, run_without_training if trains else None), trains
-            except (Training, SystemExit):
+            except Training, SystemExit:
                 trains = True
             except ModuleNotFoundError as error:
                 if not error.name or error.name in stand_ins.names:

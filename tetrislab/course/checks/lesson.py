@@ -52,8 +52,8 @@ class Pull(NamedTuple):
 
 class Turn(NamedTuple):
     episode: int
-    runs: list["Run"]
-    steps: list["Step"]
+    runs: list[Run]
+    steps: list[Step]
 
 
 @dataclass
@@ -73,10 +73,10 @@ class Lesson:
     leaves_out_weights: bool = False  # some that a trained network uses never change
 
     @property
-    def steps(self) -> list["Step"]:
+    def steps(self) -> list[Step]:
         return [step for turn in self.turns for step in turn.steps]
 
-    def target_runs(self, turn: Turn) -> list["Run"]:
+    def target_runs(self, turn: Turn) -> list[Run]:
         return [run for run in turn.runs if run.network not in self.networks]
 
     def never_drawn(self, size: int) -> list[Move]:
@@ -108,7 +108,7 @@ class Lesson:
             return self.trained_outputs(len(self.turns), situation)[start : start + width]
         return self.target_outputs[situation][start : start + width]
 
-    def note_pulls(self, now: int, run: "Run") -> None:
+    def note_pulls(self, now: int, run: Run) -> None:
         assert run.gradient is not None
         for row, column in np.argwhere(run.gradient):
             situation, start = self.places.get(run.inputs[row], (None, 0))

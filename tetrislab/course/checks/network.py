@@ -24,7 +24,7 @@ def greedy_board(dqn: Subject, **arguments: float) -> Board:
 
 
 @experiment
-def anatomy(dqn: Subject) -> "Anatomy | None":
+def anatomy(dqn: Subject) -> Anatomy | None:
     """None if the agent does not choose its greedy moves with a torch module."""
     from tetrislab.course.checks.spy import Anatomy, numbers, spying
 
@@ -49,13 +49,13 @@ def network_is_visible(dqn: Subject) -> None:
         not_checked("no torch module chooses the moves, and only those can be observed.")
 
 
-def watching(dqn: Subject) -> AbstractContextManager["Spy"]:
+def watching(dqn: Subject) -> AbstractContextManager[Spy]:
     from tetrislab.course.checks.spy import spying
 
     return spying(anatomy(dqn))
 
 
-def runs_in(spy: "Spy", board: Board, situation: Situation, tile_count: int = 0) -> list["Run"]:
+def runs_in(spy: Spy, board: Board, situation: Situation, tile_count: int = 0) -> list[Run]:
     """What the network is given, and gives, when the agent chooses a greedy move."""
     for _ in range(30):  # some agents never quite stop exploring
         spy.clear()
@@ -65,12 +65,12 @@ def runs_in(spy: "Spy", board: Board, situation: Situation, tile_count: int = 0)
     not_checked("the network that chooses the moves cannot be observed.")
 
 
-def rows_of(runs: list["Run"]) -> list[bytes]:
+def rows_of(runs: list[Run]) -> list[bytes]:
     """The input. It has several rows if the network scores one placement at a time."""
     return list(dict.fromkeys(row for run in runs for row in run.inputs))
 
 
-def layers_of(dqn: Subject, noise: float, moves: int) -> tuple[list["Layer"], np.ndarray]:
+def layers_of(dqn: Subject, noise: float, moves: int) -> tuple[list[Layer], np.ndarray]:
     """The layers that run for a greedy move, each with this noise added, and all the outputs."""
     from tetrislab.course.checks.spy import Layers
 
@@ -87,7 +87,7 @@ def layers_of(dqn: Subject, noise: float, moves: int) -> tuple[list["Layer"], np
 class Chooser:
     """Shows a greedy agent one situation, and dictates what its network puts out."""
 
-    def __init__(self, spy: "Spy", board: Board, situation: Situation) -> None:
+    def __init__(self, spy: Spy, board: Board, situation: Situation) -> None:
         self.spy, self.board, self.situation = spy, board, situation
         spy.rig = None
         runs = runs_in(spy, board, situation)
