@@ -24,7 +24,7 @@ import torch
 from verdicts import CORRECT, objections
 
 from gameboardClass import TGameBoard
-from tetrislab.agentfile import import_agent_file
+from tetrislab.runs.agentfile import import_agent_file
 
 PAIRS = [(ast.Add, ast.Sub), (ast.Mult, ast.Div), (ast.Mod, ast.FloorDiv), (ast.And, ast.Or)]
 PAIRS += [(ast.Lt, ast.Gt), (ast.GtE, ast.LtE), (ast.Eq, ast.NotEq), (ast.BitAnd, ast.BitOr)]

@@ -4,12 +4,18 @@ from conftest import ROOT
 
 # docs/architecture.md, from the bottom up.
 ORDER = [
-    *["tetrislab.errors", "tetrislab.sources", "tetrislab.disk", "tetrislab.game"],
-    *["params", "tetrislab.settings", "tetrislab.storage", "gameboardClass", "tetrislab.saving"],
+    *["tetrislab.errors", "tetrislab.sources", "tetrislab.saving.disk", "tetrislab.game"],
+    *[
+        "params",
+        "tetrislab.settings",
+        "tetrislab.saving.runfile",
+        "gameboardClass",
+        "tetrislab.saving",
+    ],
     *["tetrislab.agent", "tetrislab.learning", "tetrislab.compiling", "tetrislab.planning"],
     *[
         "agentClass",
-        "tetrislab.agentfile",
+        "tetrislab.runs.agentfile",
         "tetrislab.notebook",
         "tetrislab.runs",
         "tetrislab.views",
@@ -19,7 +25,7 @@ ORDER = [
         "tetrislab.solution",
         "tetrislab.instructor",
         "tetrislab.envs",
-        "tetrislab.api",
+        "tetrislab.commands",
         "tetrislab.cli",
         "tetris",
     ],

@@ -17,8 +17,8 @@ from tetrislab import load_agent
 from tetrislab.cli.parsing import NAMES, parse
 from tetrislab.cli.usage import COMMANDS
 from tetrislab.errors import InputError
+from tetrislab.saving.runfile import read_run
 from tetrislab.settings import FIELDS, settings_for
-from tetrislab.storage import read_run
 
 SAVED = ROOT / "tests" / "data" / "format1"
 KINDS = ["table", "dqn", "afterstate", "optimal"]

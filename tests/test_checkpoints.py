@@ -9,7 +9,7 @@ from conftest import ROOT, integration
 import tetrislab
 from agentClass import TDQNAgent, TQAgent
 from tetrislab.runs import training
-from tetrislab.storage import read_run
+from tetrislab.saving.runfile import read_run
 
 DQN = {"replay_buffer_size": 40, "max_tile_count": 3}
 

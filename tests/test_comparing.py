@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tetrislab.runs.comparing import difference, spread, t_95
-from tetrislab.storage import read_run
+from tetrislab.saving.runfile import read_run
 
 VARIANT = """
 import agentClass

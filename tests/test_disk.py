@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from tetrislab import disk
 from tetrislab.errors import InputError
-from tetrislab.storage import read_run
+from tetrislab.saving import disk
+from tetrislab.saving.runfile import read_run
 
 
 def refuse(*_, **__):

@@ -14,7 +14,7 @@ import tetrislab
 from gameboardClass import TGameBoard
 from tetrislab.runs.job import files_for
 from tetrislab.saving.greedy import Player
-from tetrislab.storage import read_run
+from tetrislab.saving.runfile import read_run
 
 SAVED = ROOT / "tests" / "data" / "format1"
 HEIGHTS = """def state_of(cells, tile):

@@ -12,7 +12,7 @@ from pygame import K_1, K_2, K_PLUS, K_RETURN, K_SPACE, K_a
 
 import tetrislab
 from agentClass import TQAgent
-from tetrislab.storage import read_run
+from tetrislab.saving.runfile import read_run
 from tetrislab.views.live import LiveWindow
 
 DQN = {"replay_buffer_size": 40, "sync_target_episode_count": 5, "max_tile_count": 3}

@@ -23,7 +23,7 @@ import tetrislab
 from gameboardClass import TGameBoard
 from tetrislab.errors import InputError
 from tetrislab.saving.packing import Packer
-from tetrislab.storage import read_run
+from tetrislab.saving.runfile import read_run
 
 SMALL_DQN = {"replay_buffer_size": 40, "batch_size": 8, "epsilon_scale": 30}
 SMALL_DQN |= {"sync_target_episode_count": 7}

@@ -17,7 +17,7 @@ from params import PARAM_TASK1a
 from tetrislab.runs import sweep
 from tetrislab.runs.cluster import outcomes_on_cluster
 from tetrislab.runs.summary import moving_average
-from tetrislab.storage import read_run
+from tetrislab.saving.runfile import read_run
 
 GRID = ["sweep", "param_set=1c", "episode_count=2000", "seeds=2", "alpha=0.1,0.4"]
 # Dask's own threads draw from `random` now and then. This one does so all the time.
@@ -126,7 +126,7 @@ def test_the_report_is_self_contained_and_reuses_runs(cli):
 
 
 def test_the_report_takes_the_shipped_strategy_unless_asked_to_train(cli, monkeypatch):
-    monkeypatch.setattr("tetrislab.api.many.SHIPPED_GAMES", 4)
+    monkeypatch.setattr("tetrislab.commands.many.SHIPPED_GAMES", 4)
     monkeypatch.setattr("tetrislab.runs.job.train_job", lambda job: 1 / 0)
     words = "report", "param_set=2b", "seeds=2", "workers=1"
     result = cli(*words)

@@ -20,7 +20,7 @@ from tetrislab.errors import InputError
 from tetrislab.runs.cluster import work_in_child
 from tetrislab.runs.job import Job, files_for
 from tetrislab.runs.packing import Packed
-from tetrislab.storage import read_run
+from tetrislab.saving.runfile import read_run
 
 SETTINGS = {"episode_count": 100, "max_tile_count": 8}
 MINE = """

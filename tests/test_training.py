@@ -17,7 +17,7 @@ import pytest
 from conftest import ROOT, integration, run_process
 
 from tetrislab.runs import session, training
-from tetrislab.storage import read_run
+from tetrislab.saving.runfile import read_run
 
 SMALL = {
     "table": "param_set=1c epsilon_scale=40",

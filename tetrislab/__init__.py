@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+ROOT = Path(__file__).parents[1]  # holds agentClass.py and this package
 FUNCTIONS = {
     "single": ("train", "evaluate", "record", "solve", "export", "load_agent"),
     "many": ("sweep", "report", "plot"),
@@ -16,7 +17,7 @@ def __getattr__(name: str) -> Any:
     """The functions are imported late, since they import params.py, which imports this package."""
     for module, names in FUNCTIONS.items():
         if name in names:
-            return getattr(import_module(f"tetrislab.api.{module}"), name)
+            return getattr(import_module(f"tetrislab.commands.{module}"), name)
     raise AttributeError(f"module 'tetrislab' has no attribute {name!r}")
 
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from tetrislab.errors import InputError
 from tetrislab.game.rules import make_game, placements_of, to_columns
+from tetrislab.saving.runfile import read_run
 from tetrislab.saving.strategy import load_strategy
-from tetrislab.storage import read_run
 
 
 class Agent:

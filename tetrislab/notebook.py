@@ -5,9 +5,9 @@ import time
 from pathlib import Path
 from typing import Any
 
-from tetrislab.disk import new_name, write_atomically
+from tetrislab import ROOT
 from tetrislab.errors import InputError
-from tetrislab.sources import ROOT
+from tetrislab.saving.disk import new_name, write_atomically
 
 last_look = 0.0  # when `follow_edits` last ran
 
@@ -28,7 +28,7 @@ def follow_edits() -> None:
     """Have agent files imported anew, so that what runs is what they hold now."""
     import psutil
 
-    from tetrislab.agentfile import import_agent_file
+    from tetrislab.runs.agentfile import import_agent_file
 
     global last_look
     since, last_look = last_look or psutil.Process().create_time(), time.time()

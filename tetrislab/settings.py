@@ -7,9 +7,9 @@ from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 from params import PRESETS, Params, preset_named
+from tetrislab import ROOT
 from tetrislab.errors import InputError, unknown
 from tetrislab.game.tiles import GameSettings
-from tetrislab.sources import ROOT
 
 GAME = GameSettings._fields
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-ROOT = Path(__file__).parents[1]  # holds agentClass.py and this package
+from tetrislab import ROOT
 
 
 def digest(*patterns: str) -> str:

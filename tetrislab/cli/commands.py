@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from params import preset_named
-from tetrislab.api import arguments, many, single
 from tetrislab.cli.request import Request
 from tetrislab.cli.result import Result, program, quoted, table_lines
 from tetrislab.cli.usage import PLAYING
-from tetrislab.disk import new_name
+from tetrislab.commands import arguments, many, single
 from tetrislab.errors import InputError
+from tetrislab.saving.disk import new_name
 
 LUCK = "The luck of the deal is taken out of that. With it, these games averaged {:.1f}."
 
@@ -80,7 +80,7 @@ def train(request: Request) -> Result:
 
 def playing_options(request: Request, path: Path) -> dict[str, Any]:
     """Our own files know their task."""
-    from tetrislab.storage import is_foreign
+    from tetrislab.saving.runfile import is_foreign
 
     return request.with_preset() if is_foreign(path) else request.options
 

@@ -16,8 +16,8 @@ import numpy as np
 from tetrislab.compiling import twins
 from tetrislab.compiling.program import Program
 from tetrislab.compiling.rewriting import NotCompilable
-from tetrislab.disk import write_atomically
 from tetrislab.game.compiler import CHECKED, LIBRARY, compiled, config
+from tetrislab.saving.disk import write_atomically
 
 ARRAYS_PER_TURN = 100_000  # that may be assigned to attributes
 FOR_TRAINING = {"agent", "fn_turn", "games", "moves", "final_score"}

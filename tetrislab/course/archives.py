@@ -6,8 +6,8 @@ import zipfile
 import zlib
 from pathlib import Path, PurePosixPath
 
-from tetrislab.disk import write_atomically
 from tetrislab.errors import InputError
+from tetrislab.saving.disk import write_atomically
 
 BYTES_PER_FILE = 4096  # what even an empty file takes on a disk
 OUR_COMMENT = b"made by tetrislab"

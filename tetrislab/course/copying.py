@@ -8,10 +8,10 @@ import sys
 import threading
 from pathlib import Path
 
+from tetrislab import ROOT
 from tetrislab.course.containment import Limits, Stop, run_contained
 from tetrislab.course.submissions import MAX_SEARCHED, Submission, agents_in, files_under
-from tetrislab.disk import scratch_folder
-from tetrislab.sources import ROOT
+from tetrislab.saving.disk import scratch_folder
 
 MAX_FILES, MAX_BYTES = 2_000, 20_000_000  # in a copy, and for each file in it
 ENVIRONMENT = {

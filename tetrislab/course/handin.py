@@ -6,16 +6,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from params import POINTS, PRESETS
+from tetrislab.commands.result import Result
 from tetrislab.course.archives import write_zip
 from tetrislab.course.checks.importing import import_submission
 from tetrislab.course.marking import PRACTICE_SEED, Mark, mark_all
 from tetrislab.course.submissions import AGENT_2B, agents_in, files_under, of_packed
 from tetrislab.course.task2b import STRATEGY_MB, strategy_in
-from tetrislab.disk import scratch_folder
 from tetrislab.errors import InputError
 from tetrislab.runs.job import files_for, in_a_copy_of
 from tetrislab.runs.training import Training
-from tetrislab.storage import Run, read_run
+from tetrislab.saving.disk import output_file, scratch_folder
+from tetrislab.saving.runfile import Run, read_run
 
 UNANSWERED = "(Your answer.)"
 OTHER_MB = 5  # the largest file, other than 2b's strategy, that is handed in
@@ -115,3 +116,14 @@ def hand_in(folder: Path, output: Path) -> tuple[Mark, list[str], list[str]]:
     files, missing = gather(folder)
     write_zip(output, files)
     return check(output), sorted(files), missing
+
+
+def handin(output: Path = Path("handin.zip")) -> Result:
+    """The command."""
+    mark, names, missing = hand_in(Path(), output_file(output, (".zip",)))
+    lines = [mark.text(), f"Saved {output}, with {', '.join(names)}", ""]
+    lines += (
+        ["Missing:", *(f"  {line}" for line in missing)] if missing else ["No file is missing."]
+    )
+    data = {"output": str(output), "files": names, "missing": missing, "results": mark.results()}
+    return Result(data, lines)

@@ -5,7 +5,7 @@ import itertools
 import sys
 from pathlib import Path
 
-from tetrislab.disk import write_atomically
+from tetrislab.saving.disk import write_atomically
 
 LEDGER = ".written"  # in each folder: the hash of all that we have written there
 

@@ -19,7 +19,7 @@ from tetrislab.course.copying import MAX_BYTES, run_on_copy
 from tetrislab.course.submissions import AGENT_2B, Submission
 from tetrislab.errors import InputError
 from tetrislab.runs.loading import load_player
-from tetrislab.storage import is_foreign, read_run
+from tetrislab.saving.runfile import is_foreign, read_run
 
 GAMES, SECONDS = 500, 600
 STRATEGY_MB = MAX_BYTES // 10**6

@@ -8,10 +8,10 @@ from string import Template
 
 from gameboardClass import TGameBoard
 from params import COURSE_NOTES, POINTS, PRESETS, THRESHOLDS_2B, Params
+from tetrislab import ROOT
 from tetrislab.course import handin, task2b
 from tetrislab.course.checks.plan import unsupported
 from tetrislab.errors import InputError
-from tetrislab.sources import ROOT
 
 TEMPLATES = Path(__file__).with_name("templates")
 DQN_SETTINGS = ("epsilon_scale", "replay_buffer_size", "batch_size", "sync_target_episode_count")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tetrislab.course.marking import Mark, mark_all
 from tetrislab.course.submissions import of_packed
-from tetrislab.disk import scratch_folder, write_atomically
+from tetrislab.saving.disk import scratch_folder, write_atomically
 
 # Decides the tiles of task 2b's games, here and in `grade`. The handout does not have it.
 CLASS_SEED = "5d1c0b7e9a43f286"

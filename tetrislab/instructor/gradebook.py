@@ -10,11 +10,11 @@ from pathlib import Path
 
 from params import POINTS
 from tetrislab.course import outputs
-from tetrislab.disk import write_atomically
 from tetrislab.errors import InputError
 from tetrislab.instructor.downloads import RECORD
 from tetrislab.instructor.sheet import Cell, Sheet, as_text, read_sheet
 from tetrislab.instructor.sites import Student
+from tetrislab.saving.disk import write_atomically
 
 AUTOMATIC = [task for task in POINTS if task != "1d"]
 BY_HAND = {task: f"{task} by hand" for task in POINTS}  # a mark here replaces the program's

@@ -5,11 +5,12 @@ import sys
 from importlib.metadata import distributions, requires
 from pathlib import Path
 
+from tetrislab import ROOT
+from tetrislab.commands.result import Result
 from tetrislab.course.archives import check_replaceable, write_zip
-from tetrislab.disk import write_atomically
 from tetrislab.errors import InputError
 from tetrislab.instructor import assignment
-from tetrislab.sources import ROOT
+from tetrislab.saving.disk import write_atomically
 
 # These hold the answers and their parts, or are of use only to the instructor.
 WITHHELD = ("tetrislab/learning/", "tetrislab/solution/", "tetrislab/instructor/")
@@ -79,3 +80,11 @@ def make_handout(folder: Path) -> Path:
         write_atomically(folder / name, text.encode())
     write_zip(zip_path, {name: text.encode() for name, text in both.items()})
     return zip_path
+
+
+def handout(folder: str | Path) -> Result:
+    """The command."""
+    folder = Path(folder)
+    autograder = make_handout(folder)
+    lines = [f"For the students:  {folder.resolve()}", f"For Gradescope:    {autograder}"]
+    return Result({"handout": str(folder), "autograder": str(autograder)}, lines)

@@ -5,8 +5,8 @@ import builtins
 import hashlib
 from pathlib import Path
 
+from tetrislab import ROOT
 from tetrislab.course.submissions import files_of, source_of
-from tetrislab.sources import ROOT
 
 OUR_SOLUTIONS = ("agentClass.py", "tetrislab/solution", "benchmarks/plain.py", "tests/submissions")
 

@@ -18,7 +18,7 @@ from tetrislab.game.tiles import GameSettings
 from tetrislab.planning.graph import Graph, explore, tile_probabilities
 from tetrislab.planning.limits import TooLargeError
 from tetrislab.planning.optimal import OptimalAgent
-from tetrislab.storage import Run
+from tetrislab.saving.runfile import Run
 
 
 @compiled

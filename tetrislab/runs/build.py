@@ -15,9 +15,9 @@ import numpy as np
 
 from gameboardClass import TGameBoard
 from params import Params
-from tetrislab.agentfile import import_agent_file
 from tetrislab.errors import InputError
 from tetrislab.planning.optimal import OptimalAgent
+from tetrislab.runs.agentfile import import_agent_file
 from tetrislab.saving.attributes import held, outside
 from tetrislab.saving.greedy import keep_attributes_quick, set_up
 from tetrislab.settings import FIELDS, KINDS, check_torch

@@ -12,8 +12,8 @@ from typing import Any
 from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
-from tetrislab.disk import remove_leftovers
 from tetrislab.errors import InputError
+from tetrislab.saving.disk import remove_leftovers
 
 
 @contextmanager

@@ -18,10 +18,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from params import Params
-from tetrislab.disk import scratch_folder
 from tetrislab.errors import InputError
+from tetrislab.saving.disk import scratch_folder
+from tetrislab.saving.runfile import encode
 from tetrislab.sources import digest, is_library
-from tetrislab.storage import encode
 
 if TYPE_CHECKING:
     from tetrislab.runs.packing import Packed

@@ -9,8 +9,8 @@ from params import Params
 from tetrislab.errors import InputError
 from tetrislab.runs.build import Code, ScoredBoard, make_agent, make_board, seed_globals
 from tetrislab.saving.greedy import LATE, Player
+from tetrislab.saving.runfile import Run, is_foreign, read_run
 from tetrislab.saving.strategy import load_strategy
-from tetrislab.storage import Run, is_foreign, read_run
 
 
 def without_learning(params: Params) -> Params:

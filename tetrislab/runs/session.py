@@ -8,12 +8,12 @@ from importlib import import_module
 from pathlib import Path
 
 from params import Params
-from tetrislab.disk import discard
 from tetrislab.errors import DivergedError, InputError
 from tetrislab.planning.solver import optimal_return
 from tetrislab.runs.progress import progress_bar
 from tetrislab.runs.training import CHECKPOINTS, Training
-from tetrislab.storage import Run, write_run
+from tetrislab.saving.disk import discard
+from tetrislab.saving.runfile import Run, write_run
 
 SECONDS_BETWEEN_SAVES = 20
 PATIENCE = 10  # after a slow save it waits so many times as long as that took

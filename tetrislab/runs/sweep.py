@@ -7,11 +7,11 @@ from pathlib import Path
 
 from joblib import Parallel, delayed, effective_n_jobs
 
-from tetrislab.disk import write_atomically
 from tetrislab.runs.cluster import outcomes_on_cluster
 from tetrislab.runs.job import DIED, Job, Outcome, work
 from tetrislab.runs.progress import progress_bar
-from tetrislab.storage import is_run
+from tetrislab.saving.disk import write_atomically
+from tetrislab.saving.runfile import is_run
 
 
 def outcomes(jobs: dict[int, Job], workers: int) -> Iterator[Outcome]:

@@ -18,10 +18,10 @@ from tetrislab.runs.networks import losses_seen
 from tetrislab.runs.progress import say_between_bars
 from tetrislab.saving import format1
 from tetrislab.saving.greedy import Player, copy_of, without_look_ahead
+from tetrislab.saving.runfile import Run
 from tetrislab.saving.snapshot import Snapshots, has_diverged, reading, restore
 from tetrislab.saving.strategy import check_attributes, disagreement, make_proof, refusal
 from tetrislab.sources import code_digest
-from tetrislab.storage import Run
 
 MILESTONES = [digit * 10**power for power in range(1, 8) for digit in (1, 2, 5)]
 CHECKPOINTS = {episode for episode in MILESTONES if 1_000 <= episode <= 1_000_000}  # the course's

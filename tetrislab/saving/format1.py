@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tetrislab.saving.attributes import Saver
-from tetrislab.storage import Run
+from tetrislab.saving.runfile import Run
 
 
 def upgraded(run: Run, agent: Any) -> Run:

@@ -11,8 +11,8 @@ import numpy as np
 from tetrislab.errors import InputError
 from tetrislab.saving.attributes import Saver, held, is_for_training, outside, put
 from tetrislab.saving.packing import Node
+from tetrislab.saving.runfile import Run
 from tetrislab.sources import is_simple
-from tetrislab.storage import Run
 
 HOLDS_LEARNING = ("array", "arrays", "packed", "parts", "state_dict", "tensor")  # kinds of node
 BOARD_RULES = ("tiles", "tile_sequence", "agent")  # the settings give these

@@ -11,8 +11,8 @@ from tetrislab.errors import InputError
 from tetrislab.game.tiles import GameSettings
 from tetrislab.saving import format1
 from tetrislab.saving.greedy import LATE, Player, Position, game_kept
+from tetrislab.saving.runfile import Run
 from tetrislab.saving.snapshot import reading, restore
-from tetrislab.storage import Run
 
 POSITIONS = 64
 VARIES = -2  # in place of a choice: the agent breaks a tie at random

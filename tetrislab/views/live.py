@@ -15,7 +15,7 @@ from tetrislab.runs.session import train
 from tetrislab.runs.stepping import Step, one_move
 from tetrislab.runs.summary import moving_average
 from tetrislab.runs.training import Training
-from tetrislab.storage import WINDOW_CLOSED, Run
+from tetrislab.saving.runfile import WINDOW_CLOSED, Run
 from tetrislab.views.drawing import ACCENT, BACKGROUND, DIM, TEXT, Painter, Rect, pygame, write
 from tetrislab.views.lesson import Line, draw_curve, explanation
 from tetrislab.views.scene import FREE, PLAIN, Piece, Scene, by_orientation

@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter, StrMethodFormatter
 
-from tetrislab.disk import write_atomically
 from tetrislab.notebook import in_notebook, show
 from tetrislab.runs.comparing import margin_95
 from tetrislab.runs.summary import Summary, moving_average
-from tetrislab.storage import Run
+from tetrislab.saving.disk import write_atomically
+from tetrislab.saving.runfile import Run
 
 MAX_DOTS = 50_000
 CREATOR = "tetrislab plot"  # written into each file

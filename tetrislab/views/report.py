@@ -7,7 +7,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from tetrislab.runs.summary import TABLE_HEAD, TABLE_KEY, Summary
-from tetrislab.storage import Run, read_run
+from tetrislab.saving.runfile import Run, read_run
 from tetrislab.views import plots
 
 TITLES = {

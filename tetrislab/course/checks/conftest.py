@@ -5,12 +5,12 @@ from typing import Any
 
 import pytest
 
+from tetrislab import ROOT
 from tetrislab.course.checks.plan import checks_of, name_of
 from tetrislab.course.checks.subject import CLASSES, Subject
 from tetrislab.course.checks.weights import DQN, FULL_LENGTH, TABLE, WEIGHTS
 from tetrislab.course.copying import agent_files, copy
 from tetrislab.course.submissions import of_student
-from tetrislab.sources import ROOT
 
 MARKERS = {
     **{f"task{task}": f"counts toward task {task}" for task in TABLE + DQN},

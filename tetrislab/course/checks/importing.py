@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 from unittest.mock import patch
 
 from gameboardClass import TGameBoard
-from tetrislab.agentfile import import_agent_file
+from tetrislab.runs.agentfile import import_agent_file
 
 LOGGERS = {"torch.utils.tensorboard", "tensorboardX", "wandb"}  # their stand-ins always work
 

@@ -12,7 +12,7 @@ Table = defaultdict[Any, np.ndarray]
 World = Callable[[Any, int], tuple[Any, float, bool]]  # state, action -> next state, reward, done
 
 
-class Lesson(NamedTuple):
+class Example(NamedTuple):
     data: dict[str, Any]
     lines: list[str]
     figure: Any = None

@@ -7,7 +7,7 @@ start    small cheese (+1, once)    .
 import numpy as np
 
 import agentClass
-from tetrislab.instructor.lectures import Lesson, Table, new_table, play_episode
+from tetrislab.instructor.lectures import Example, Table, new_table, play_episode
 
 State = tuple[int, int, bool]  # row, column, whether the small cheese is eaten
 MOVES = {"left": (0, -1), "right": (0, 1), "up": (-1, 0), "down": (1, 0)}
@@ -46,7 +46,7 @@ def table_lines(q: Table) -> list[str]:
     return ["  row column cheese" + "".join(f"{name:>8}" for name in MOVES), *rows, ""]
 
 
-def run(seed: int) -> Lesson:
+def run(seed: int) -> Example:
     rng = np.random.default_rng(seed)
     first, q = right_then_down(), new_table(4)
     for _ in range(10_000):
@@ -66,4 +66,4 @@ def run(seed: int) -> Lesson:
         *table_lines(q),
         "Best path: " + ", ".join(f"{move} ({value:.1f})" for move, value in best),
     ]
-    return Lesson(data, lines)
+    return Example(data, lines)

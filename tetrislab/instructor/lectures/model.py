@@ -8,7 +8,7 @@ from collections import Counter
 
 import numpy as np
 
-from tetrislab.instructor.lectures import Lesson
+from tetrislab.instructor.lectures import Example
 
 END = -1  # in place of a next state. It is worth 0.
 
@@ -63,7 +63,7 @@ EPISODES = [
 ]
 
 
-def run(seed: int) -> Lesson:
+def run(seed: int) -> Example:
     counts: Counter = Counter()
     for episode in EPISODES:
         states = [STATES.index(state) for state, _, _ in episode] + [END]
@@ -86,6 +86,6 @@ def run(seed: int) -> Lesson:
         "  state  value iteration  policy iteration",
         *(f"  {s:5}  {by_value[s]:15g}  {by_policy[s]:16g}" for s in sorted(by_value)),
     ]
-    return Lesson(
+    return Example(
         {"model": chances, "value_iteration": by_value, "policy_iteration": by_policy}, lines
     )

@@ -5,7 +5,7 @@ States 1 to 4, and 4 ends the episode. Drifting left pays 0. Swimming right pays
 
 import numpy as np
 
-from tetrislab.instructor.lectures import Lesson, new_table, play_episode
+from tetrislab.instructor.lectures import Example, new_table, play_episode
 
 LEFT, RIGHT = 0, 1
 STATES = 1, 2, 3
@@ -23,7 +23,7 @@ def step(state: int, action: int) -> tuple[int, float, bool]:
     return state + 1, 10 if state == 3 else -1, state == 3
 
 
-def run(seed: int) -> Lesson:
+def run(seed: int) -> Example:
     rng = np.random.default_rng(seed)
     data, lines = {}, []
     for name, (epsilon, gamma) in SCHEMES.items():
@@ -43,4 +43,4 @@ def run(seed: int) -> Lesson:
             "",
         ]
     lines.append("With no discount, waiting is free: that is why left ties with right in state 1.")
-    return Lesson(data, lines)
+    return Example(data, lines)

@@ -13,7 +13,7 @@ from params import PARAM_TASK1c, Params
 from tetrislab.compiling.loop import CompiledLoop
 from tetrislab.compiling.rewriting import NotCompilable
 from tetrislab.game.index import Index
-from tetrislab.instructor.lectures import Lesson
+from tetrislab.instructor.lectures import Example
 from tetrislab.instructor.lectures.model import END, Model, value_iteration
 from tetrislab.planning.graph import explore
 from tetrislab.planning.policy import exact_return
@@ -86,7 +86,7 @@ def learning_curve(plans: bool, params: Params, marks: list[int], compiled: bool
     return values
 
 
-def run(seed: int, marks: list[int] = MOVES) -> Lesson:
+def run(seed: int, marks: list[int] = MOVES) -> Example:
     params = replace(PARAM_TASK1c, epsilon=0.05, seed=seed)  # both learn faster than with 0.001
 
     def both(compiled: bool) -> dict[str, list[float]]:
@@ -108,4 +108,4 @@ def run(seed: int, marks: list[int] = MOVES) -> Lesson:
     lines += [
         f"{name:14}" + "".join(f"{v:11.1f}" for v in values) for name, values in curves.items()
     ]
-    return Lesson({"moves": marks, "exact_return": curves}, lines, figure)
+    return Example({"moves": marks, "exact_return": curves}, lines, figure)

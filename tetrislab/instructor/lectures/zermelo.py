@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from tetrislab.game.compiler import compilable, compiled
-from tetrislab.instructor.lectures import Lesson, Table, new_table, play_episode
+from tetrislab.instructor.lectures import Example, Table, new_table, play_episode
 
 # Points and velocities are complex numbers x + iy. The area is the unit square.
 A, B = 0.1 + 0.1j, 0.9 + 0.9j
@@ -97,9 +97,9 @@ def learn(seed: int, episodes: int = 4000) -> tuple[Table, list[complex]]:
     return q, play_episode(q, step, A, rng, epsilon=0, alpha=0, gamma=1, max_steps=80, observe=cell)
 
 
-def run(seed: int) -> Lesson:
+def run(seed: int) -> Example:
     q, learned = learn(seed)
     paths = {"straight for B": naive_path(), "Q-learning": learned}
     data = {name: arrived(path[-1]) for name, path in paths.items()}
     lines = [f"{name}: {'arrives' if ok else 'does not arrive'}" for name, ok in data.items()]
-    return Lesson({"arrives": data}, lines, draw(q, paths))
+    return Example({"arrives": data}, lines, draw(q, paths))

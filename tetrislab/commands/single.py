@@ -8,22 +8,22 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from params import Params, preset_named
-from tetrislab.api.arguments import (
+from tetrislab.commands.arguments import (
     code_of,
     new_file,
     playing_settings,
     strategy_path,
     training_settings,
 )
-from tetrislab.disk import IMAGES, RUNS, existing, new_name, output_file, write_atomically
 from tetrislab.errors import InputError
 from tetrislab.notebook import in_notebook, show
 from tetrislab.planning.limits import refuse_without_search
+from tetrislab.saving.disk import IMAGES, RUNS, existing, new_name, output_file, write_atomically
 from tetrislab.settings import GAME, changed, check_count, settings_for, unused
 
 if TYPE_CHECKING:
     from tetrislab.runs.evaluation import Evaluation
-    from tetrislab.storage import Run
+    from tetrislab.saving.runfile import Run
 
 
 def train(
@@ -82,7 +82,7 @@ def train(
 
 
 def resumed(path: Path, param_set: Any, changes: dict[str, Any]) -> tuple[Run, Params]:
-    from tetrislab.storage import read_run
+    from tetrislab.saving.runfile import read_run
 
     run = read_run(path, ("strategy", "training", "proof"))
     if not run.group("training"):
@@ -139,7 +139,7 @@ def evaluate(
 
 def unfinished(source: Run | Path) -> list[str]:
     """A note on a run that was stopped before its end."""
-    from tetrislab.storage import is_foreign, read_run
+    from tetrislab.saving.runfile import is_foreign, read_run
 
     if isinstance(source, Path) and is_foreign(source):
         return []
@@ -215,7 +215,7 @@ def export(file: str | Path, output: str | Path | None = None, **settings: Any) 
     source, code = existing(Path(file)), code_of(settings)
     params = playing_settings(source, settings, code, default="1a")
 
-    from tetrislab.storage import read_run
+    from tetrislab.saving.runfile import read_run
 
     run = read_run(source)
     path = output_file(Path(output) if output else new_name(run.params.task, ".h5"), RUNS)
@@ -237,7 +237,7 @@ def load_agent(path: str | Path, **code: Any) -> Any:
     Give `agent=` or `agent_file=` as in training.
     """
     from tetrislab.runs.loading import saved_agent
-    from tetrislab.storage import read_run
+    from tetrislab.saving.runfile import read_run
 
     run, source = read_run(strategy_path(path)), code_of(code)
     for name in code:

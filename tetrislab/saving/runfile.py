@@ -12,8 +12,8 @@ import h5py
 import numpy as np
 
 from params import Params
-from tetrislab.disk import RUNS, new_name, output_file, write_atomically
 from tetrislab.errors import InputError
+from tetrislab.saving.disk import RUNS, new_name, output_file, write_atomically
 from tetrislab.settings import saved_settings
 
 FORMAT_VERSION = 2

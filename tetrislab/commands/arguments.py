@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from params import Params, preset_named
-from tetrislab.disk import existing, output_file
 from tetrislab.errors import InputError, unknown
 from tetrislab.notebook import follow_edits, in_notebook
+from tetrislab.saving.disk import existing, output_file
 from tetrislab.settings import (
     FIELDS,
     FOR_PLAYING,
@@ -95,7 +95,7 @@ def playing_settings(source: Any, changes: dict[str, Any], code: Any, default: A
             raise InputError(f"{name} is for training, and has no effect on a saved strategy")
         raise unknown("setting", name, FOR_PLAYING)
 
-    from tetrislab.storage import is_foreign, read_run
+    from tetrislab.saving.runfile import is_foreign, read_run
 
     if isinstance(source, Path) and is_foreign(source):
         params = training_settings(param_set or default, changes, code)

@@ -8,10 +8,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from params import PRESETS, Params
-from tetrislab.api.arguments import code_of, training_settings
-from tetrislab.api.single import evaluate
-from tetrislab.disk import IMAGES, check_writable, existing, new_name, output_file, write_atomically
+from tetrislab import ROOT
+from tetrislab.commands.arguments import code_of, training_settings
+from tetrislab.commands.single import evaluate
 from tetrislab.errors import InputError
+from tetrislab.saving.disk import (
+    IMAGES,
+    check_writable,
+    existing,
+    new_name,
+    output_file,
+    write_atomically,
+)
 from tetrislab.settings import (
     KINDS,
     SHIPPED,
@@ -21,11 +29,10 @@ from tetrislab.settings import (
     settings_for,
     unused,
 )
-from tetrislab.sources import ROOT
 
 if TYPE_CHECKING:
     from tetrislab.runs.summary import Summary
-    from tetrislab.storage import Run
+    from tetrislab.saving.runfile import Run
 
 STORE = Path("runs", "sweep")
 MAX_RUNS = 100_000
@@ -212,7 +219,7 @@ def report(
 
 def is_shipped(group: Group) -> bool:
     """Whether the shipped strategy can stand for these runs: our agent, with no setting changed."""
-    from tetrislab.storage import read_run
+    from tetrislab.saving.runfile import read_run
 
     params = replace(group.runs[0], seed=None, device="cpu")
     is_usual = not group.code and params == settings_for("2b", {}) and not lacks_torch(params)
@@ -238,7 +245,7 @@ def plot(*runs: Run | str | Path, output: str | Path | None = None) -> dict[str,
     path = output_file(Path(output) if output else new_name("plot", ".png"), IMAGES)
 
     from tetrislab.runs.summary import comparisons, summaries_in
-    from tetrislab.storage import read_run
+    from tetrislab.saving.runfile import read_run
     from tetrislab.views import plots
 
     if any(source.is_dir() for source in paths):
