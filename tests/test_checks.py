@@ -35,7 +35,7 @@ def kind_of(check):
 
 
 def with_status(found, *statuses):
-    return [check for check, finding in found.items() if finding.status in statuses]
+    return [check for check, verdict in found.items() if verdict.status in statuses]
 
 
 def mistakes_in(found):
@@ -54,9 +54,9 @@ def test_correct_submissions_pass_everything(name, kind, seed):
 @pytest.mark.parametrize("name", list(MISTAKES)[::4] + list(HINTS)[::4])
 def test_a_sample_of_the_planted_mistakes_is_caught(name):
     check, word, edits = (MISTAKES | HINTS)[name]
-    finding = subject_of(file_with(edits), kind_of(check)).verdict(check)
-    assert finding.status == ("failed" if name in MISTAKES else "hint")
-    assert word in str(finding)
+    verdict = subject_of(file_with(edits), kind_of(check)).verdict(check)
+    assert verdict.status == ("failed" if name in MISTAKES else "hint")
+    assert word in str(verdict)
 
 
 @integration
@@ -260,7 +260,7 @@ def test_learning_that_cannot_be_observed_is_neither_passed_nor_failed():
         "[p.data.sub_(self.alpha * p.grad.sign()) for p in self.network.parameters()]",
     ]
     found = objections(file_with(edits), "dqn", trains=False)
-    assert {finding.status for finding in found.values()} == {"not checked"}
+    assert {verdict.status for verdict in found.values()} == {"not checked"}
     assert "dqn_target" in found and "dqn_greedy" not in found
 
 
@@ -273,7 +273,7 @@ def test_the_weights_keep_their_promises():
 
 
 def test_checks_refer_only_to_checks_that_exist():
-    names = {name for kind in CLASSES for name in checks_of(kind, full=True)}
+    names = {name for kind in CLASSES for name in checks_of(kind)}
     for file in Path(MODULES[0].__file__).parent.glob("*.py"):
         assert set(re.findall(r'"((?:table|dqn)_\w+)"', file.read_text())) <= names, file
 
@@ -349,4 +349,4 @@ def test_an_old_state_that_is_taken_after_the_drop_is_named(rows, check):
 def test_the_optional_stub_for_loading_gets_no_hint():
     loading = "self.table = np.load(strategy_file, allow_pickle=True).item()"
     stub = file_with([loading, "raise NotImplementedError('TQAgent.fn_load_strategy')"])
-    assert subject_of(stub, "table").verdict("table_load") is None
+    assert subject_of(stub, "table").verdict("table_load").status == "passed"

@@ -12,7 +12,7 @@ from conftest import ROOT, integration
 from test_downloads import DOWNLOADS, SOLVED, make_files, zipped
 
 import tetris
-from tetrislab.course.grading import Grade, Verdict
+from tetrislab.course.checks.verdict import Verdict
 from tetrislab.errors import InputError
 from tetrislab.instructor.assignment import skeleton
 from tetrislab.instructor.gradebook import read_gradebook
@@ -26,17 +26,14 @@ FAILS, UNCHECKABLE = f"{SOLVED}# failed", f"{SOLVED}# not checked"
 def quick_checks(monkeypatch):
     """In place of the checks: the file's last comment gives the verdict on 2a."""
 
-    def grade_all(found, **_):
-        for one in found:
-            text = one.agent_file.read_text() if one.agent_file else UNCHECKABLE
-            if text.endswith("Ctrl-C"):
-                raise KeyboardInterrupt
-            status = {FAILS: "failed", UNCHECKABLE: "not checked"}.get(text, "passed")
-            verdicts = [Verdict("test_table", "A table", t, "passed") for t in ("1a", "1b", "1c")]
-            target = Verdict("test_y", "The target", "2a", status, mistake="A wrong target")
-            yield Grade(one.name, [*verdicts, target], "")
+    def check_agent(one, kind, *_):
+        text = one.agent_file.read_text() if one.agent_file else UNCHECKABLE
+        if text.endswith("Ctrl-C"):
+            raise KeyboardInterrupt
+        status = {FAILS: "failed", UNCHECKABLE: "not checked"}.get(text, "passed")
+        return [Verdict(status if kind == "dqn" else "passed", check=f"{kind}_plays")]
 
-    monkeypatch.setattr("tetrislab.course.marking.grade_all", grade_all)
+    monkeypatch.setattr("tetrislab.course.marking.check_agent", check_agent)
 
 
 def read(path="out/grades.csv", separator=","):
@@ -136,7 +133,7 @@ def test_no_file_of_anyone_else_is_overwritten(cli):
 @pytest.mark.usefixtures("quick_checks")
 def test_ctrl_c_keeps_those_who_were_graded(monkeypatch):
     make_files({"class/ann.py": SOLVED, "class/bo.py": f"{SOLVED}# Ctrl-C"})
-    monkeypatch.setattr(sys, "argv", ["tetris.py", "grade", "class", "output=out"])
+    monkeypatch.setattr(sys, "argv", ["tetris.py", "grade", "class", "output=out", "workers=1"])
     assert tetris.main() == 130 and column("total") == {"ann": "9"}
 
 
@@ -196,7 +193,7 @@ def test_the_class_page_covers_all_who_were_ever_graded(cli):
     cli("grade", "class", "output=out")
     cli("grade", "class/di.py", "output=out")
     page = Path("out/class.html").read_text("utf-8")
-    assert "<td>A wrong target</td><td>2</td>" in page
+    assert "<td>The DQN does not play</td><td>2</td>" in page
     assert "<td>a&amp;lt</td><td>mark 2a by hand</td>" in page
     assert re.search(r"<td>di, .*plain\.py</td>", page)
 

@@ -4,7 +4,6 @@ import os
 import shutil
 import sys
 import threading
-from dataclasses import replace
 from pathlib import Path
 
 import psutil
@@ -14,8 +13,11 @@ from mistakes import MISTAKES, planted
 from verdicts import SUBMISSIONS, objections
 
 from tetrislab.course import feedback
+from tetrislab.course.checks.plan import planned
+from tetrislab.course.checks.verdict import Verdict
 from tetrislab.course.containment import Limits, run_contained
-from tetrislab.course.grading import Grade, check_agent, grade_all, planned
+from tetrislab.course.grading import Grade, check_agent
+from tetrislab.course.marking import mark_all
 from tetrislab.course.submissions import Submission, of_student
 
 TABLE_INIT, DQN_INIT = "self.table = {}", "outputs = max(map(len, self.actions))"
@@ -30,15 +32,13 @@ def hand_in(edits, suffix=""):
 
 def table_verdicts(file, **limits):
     limits = LIMITS._replace(**limits)
-    return check_agent(Submission("x", file), "table", False, limits, threading.Event())
+    return check_agent(Submission("x", file), "table", limits, threading.Event())
 
 
 def contained(code, **limits):
     command, here = [sys.executable, "-c", code], Path.cwd()
     limits = LIMITS._replace(**limits)
-    return run_contained(
-        command, here, here, os.environ, here / "record", limits, threading.Event()
-    )
+    return run_contained(command, here, here, os.environ, lambda: False, limits, threading.Event())
 
 
 @integration
@@ -60,7 +60,7 @@ def test_an_accident_gets_a_clear_verdict(accident, limits, status, words):
     file = hand_in([TABLE_INIT, f"{TABLE_INIT}\n        {accident}"])
     verdicts = table_verdicts(file, **limits)
     objection = next(verdict for verdict in verdicts if verdict.status != "passed")
-    assert objection.status == status and words in objection.message
+    assert objection.status == status and words in str(objection)
     assert sum(verdict.status == "failed" for verdict in verdicts) == (status == "failed")
     assert os.listdir("s") == ["agentClass.py"]
 
@@ -130,8 +130,8 @@ SAVES_NETWORK = f"__import__('torch').save(self.network.state_dict(), 'a/b/q.pt'
 def test_what_only_the_authors_computer_has_costs_nothing(kind, edits, suffix, words):
     if words == "GPU" and __import__("torch").cuda.is_available():
         pytest.skip("this computer has a GPU")
-    ((check, finding),) = objections(hand_in(edits, suffix), kind).items()
-    assert (check, finding.status) == (f"{kind}_portable", "hint") and words in finding.happened
+    ((check, verdict),) = objections(hand_in(edits, suffix), kind).items()
+    assert (check, verdict.status) == (f"{kind}_portable", "hint") and words in verdict.happened
 
 
 @integration
@@ -146,7 +146,7 @@ def test_what_only_the_authors_computer_has_costs_nothing(kind, edits, suffix, w
     ],
 )
 def test_cases_that_are_right_in_odd_surroundings(case, points, hints):
-    (grade,) = grade_all([of_student(SUBMISSIONS / case)])
+    ((grade, _),) = mark_all([of_student(SUBMISSIONS / case)], "", workers=1)
     assert (grade.total, grade.unchecked) == (points, 0)
     assert [verdict.check for verdict in grade.verdicts if verdict.status == "hint"] == hints
 
@@ -164,14 +164,14 @@ def test_a_large_log_an_environment_and_a_package_of_ones_own():
     for name in "utils/rows.py", "env/pyvenv.cfg", *(f"env/lib/{n}.py" for n in range(2100)):
         Path("s", name).parent.mkdir(parents=True, exist_ok=True)
         Path("s", name).write_text("new = dict")
-    (grade,) = grade_all([Submission("x", file)])
+    ((grade, _),) = mark_all([Submission("x", file)], "", workers=1)
     assert grade.total == 9
 
 
 def test_a_loose_file_does_not_borrow_a_classmates_agent():
     shutil.copytree(SUBMISSIONS / "cases" / "two_modules", "class")
     loose = Submission("x", Path("class/deep_agent.py"), is_loose=True)
-    verdicts = check_agent(loose, "table", False, LIMITS, threading.Event())
+    verdicts = check_agent(loose, "table", LIMITS, threading.Event())
     assert all(verdict.unwritten for verdict in verdicts)
 
 
@@ -185,10 +185,9 @@ def test_pytest_runs_one_tasks_checks_on_any_file():
 
 
 def grade_with(status_of):
-    verdicts = planned("table", False) + planned("dqn", False)
-    return Grade(
-        "Ann", [replace(v, status=status_of(v.check), happened="Why.") for v in verdicts], ""
-    )
+    titles = planned("table") | planned("dqn")
+    verdicts = [Verdict(status_of(c), "Why.", check=c, title=title) for c, title in titles.items()]
+    return Grade("Ann", verdicts, "")
 
 
 def test_a_mistake_costs_its_share_of_each_task_that_it_touches():
@@ -202,4 +201,4 @@ def test_what_was_not_checked_does_not_look_like_a_zero():
     grade = grade_with(lambda check: "not checked" if "dqn" in check else "passed")
     assert (grade.total, grade.unchecked, grade.unchecked_points("2a")) == (5, 4, 4)
     assert "Task 2a: not checked" in feedback.text(grade) and "0 of" not in feedback.text(grade)
-    assert "score" not in feedback.gradescope(grade)["tests"][3]
+    assert "score" not in feedback.gradescope_tests(grade)[3]

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from mistakes import PLAIN
 
-from tetrislab.course.checks.plan import checks_of
+from tetrislab.course.checks.plan import checks_of, planned
 from tetrislab.course.checks.subject import Subject
-from tetrislab.course.checks.weights import WEIGHTS, share_earned
+from tetrislab.course.checks.weights import share_earned
 
 SUBMISSIONS = Path(__file__).parent / "submissions"
 CORRECT = {file.parent.name: file for file in sorted(SUBMISSIONS.glob("*/agentClass.py"))}
@@ -16,24 +16,24 @@ CORRECT["plain"] = PLAIN
 
 
 def subject_of(file, kind, seed=0):
-    return Subject(kind, [file], checks_of(kind, full=False), seed)
+    return Subject(kind, [file], checks_of(kind), seed)
 
 
 def objections(file, kind, seed=0, stop_at_failure=False, trains=True):
-    """The checks that did not pass, with their findings."""
+    """The checks that did not pass, with their verdicts."""
     subject, found = subject_of(file, kind, seed), {}
-    for check in subject.checks:
+    for check in planned(kind):
         if not trains and check.endswith("_trains"):
             continue
         with contextlib.redirect_stdout(io.StringIO()):
-            finding = subject.verdict(check)
-        if finding:
-            found[check] = finding
-            if stop_at_failure and finding.status == "failed":
+            verdict = subject.verdict(check)
+        if verdict.status != "passed":
+            found[check] = verdict
+            if stop_at_failure and verdict.status == "failed":
                 break
     return found
 
 
 def share(found):
     """Of task 1c or 2a: all of an agent's short checks count toward these."""
-    return share_earned([WEIGHTS[check].cost for check in found if check in WEIGHTS])
+    return share_earned([verdict.cost for verdict in found.values()])

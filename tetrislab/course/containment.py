@@ -4,11 +4,12 @@ Time is processor time, so a busy machine changes no result.
 """
 
 import contextlib
+import math
 import os
 import subprocess
 import threading
 import time
-from dataclasses import dataclass
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,14 +20,13 @@ POLL_SECONDS = 0.05
 
 class Limits(NamedTuple):
     seconds: float
-    stall_seconds: float  # with no sign of progress
     memory_mb: float
     files_mb: float
+    stall_seconds: float = 60  # with no sign of progress, which counts as an endless loop
     idle_seconds: float = 300  # on the wall clock, with no use of the processor at all
 
 
-@dataclass(frozen=True)
-class Stop:
+class Stop(NamedTuple):
     """Why a process ended."""
 
     reason: str
@@ -61,7 +61,7 @@ def run_contained(
     folder: Path,
     scratch: Path,
     environment: dict[str, str],
-    progress_file: Path,
+    has_progressed: Callable[[], bool],
     limits: Limits,
     cancelled: threading.Event,
 ) -> Stop:
@@ -73,8 +73,8 @@ def run_contained(
     )
     family = [process]
     cpu_seconds: dict[int, float] = {}
-    clock = last_progress = 0.0
-    progress_size = polls = idle_polls = 0
+    clock, polls, idle_polls = 0.0, 0, 0
+    last_progress = math.inf  # starting Python is not the agent's doing
     try:
         while process.poll() is None and not cancelled.is_set():
             time.sleep(POLL_SECONDS)
@@ -85,9 +85,8 @@ def run_contained(
             memory_mb = measure(family, cpu_seconds)
             idle_polls = idle_polls + 1 if sum(cpu_seconds.values()) == clock else 0
             clock = sum(cpu_seconds.values())
-            size = progress_file.stat().st_size if progress_file.exists() else 0
-            if size != progress_size or not size:
-                progress_size, last_progress = size, clock
+            if has_progressed():
+                last_progress = clock
 
             if memory_mb > limits.memory_mb:
                 return Stop(f"the agent used over {limits.memory_mb:,.0f} MB of memory.")

@@ -6,14 +6,18 @@ import os
 import shutil
 import sys
 import threading
+from collections.abc import Callable
 from pathlib import Path
 
 from tetrislab import ROOT
+from tetrislab.course.archives import is_wanted
 from tetrislab.course.containment import Limits, Stop, run_contained
-from tetrislab.course.submissions import MAX_SEARCHED, Submission, agents_in, files_under
+from tetrislab.course.submissions import AGENT_2B, Submission, agents_in, is_environment
 from tetrislab.saving.disk import scratch_folder
 
 MAX_FILES, MAX_BYTES = 2_000, 20_000_000  # in a copy, and for each file in it
+OUR_FOLDERS = (ROOT, ROOT / "self-test")  # the model solution there may import its own parts
+TEMPORARY = ("TMPDIR", "TEMP", "TMP")
 ENVIRONMENT = {
     "PYTHONPATH": str(ROOT),
     "PYTHONHASHSEED": "0",
@@ -27,45 +31,69 @@ ENVIRONMENT = {
 
 def copy(agent_file: Path, is_loose: bool, target: Path) -> Path:
     """Copy the agent file and the student's files around it. Returns the agent file's copy."""
-    home = agent_file.parent
-    around = home.glob("*.py") if is_loose else files_under(home)
-    # Code goes first, so that no number of other files can crowd it out.
-    files = sorted(itertools.islice(around, MAX_SEARCHED), key=lambda file: file.suffix != ".py")
-    for file in [*files[:MAX_FILES], agent_file]:
-        destination = target / file.relative_to(home)
-        if file.is_file() and file.stat().st_size <= MAX_BYTES:
-            destination.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(file, destination)
-    # Agents save into folders that they expect to exist.
-    for folder in () if is_loose else home.iterdir():
-        if folder.is_dir() and folder.name not in ("tetrislab", "__pycache__"):
-            (target / folder.name).mkdir(exist_ok=True)
-    return destination
+    others = itertools.count()  # code is not counted, so no number of other files can crowd it out
+
+    def is_copied(path: Path) -> bool:
+        if not (is_wanted(path.name) and os.access(path, os.R_OK)):
+            return path == agent_file
+        if path.is_dir():
+            holds_copy = target.is_relative_to(path.resolve())
+            return not (is_loose or path.is_symlink() or is_environment(path) or holds_copy)
+        is_small = path.is_file() and path.stat().st_size <= MAX_BYTES
+        return is_small and (path.suffix == ".py" or (not is_loose and next(others) < MAX_FILES))
+
+    def left_out(folder: str, names: list[str]) -> list[str]:
+        return [name for name in sorted(names) if not is_copied(Path(folder, name))]
+
+    shutil.copytree(agent_file.parent, target, False, left_out, shutil.copyfile, dirs_exist_ok=True)
+    for folder, _, _ in target.walk():
+        folder.chmod(0o700)  # agents save there, and the original may be read-only
+    return target / agent_file.name
 
 
 def agent_files(agent_file: Path, is_loose: bool) -> list[Path]:
     """Where to look for the agents: in this file, then in the student's modules beside it."""
     beside = [] if is_loose else sorted(agent_file.parent.glob("*.py"))
-    return [agent_file, *(file for file in beside if file != agent_file and agents_in(file))]
+    others = [file for file in beside if file.name not in (agent_file.name, AGENT_2B)]
+    return [agent_file, *filter(agents_in, others)]
 
 
 def run_on_copy(
-    submission: Submission, words: list[str], limits: Limits, cancelled: threading.Event
+    submission: Submission,
+    words: list[str],
+    limits: Limits,
+    cancelled: threading.Event,
+    take: Callable[[dict], None] = lambda line: None,
 ) -> tuple[list[dict], Stop]:
-    """Run `python -m WORDS RECORD AGENT_FILES`. Returns the record's lines of JSON, and its end."""
+    """Run `python -m WORDS RECORD AGENT_FILES`. Returns the record's lines of JSON, and its end.
+
+    `take` is given each line as soon as it is written.
+    """
     if not submission.agent_file:
         return [], Stop(submission.note)
-    with scratch_folder() as scratch:
-        # Deep down, so that deleting "../.." still deletes only this copy.
-        folder, record = scratch.joinpath(*"abcdef", "submission"), scratch / "record.jsonl"
+    lines: list[dict] = []
+    with scratch_folder() as scratch, (scratch / "record.jsonl").open("a+b") as record:
+
+        def read_new_lines() -> bool:
+            whole, newline, unfinished = record.read().rpartition(b"\n")
+            record.seek(-len(unfinished), os.SEEK_CUR)
+            for line in whole.splitlines():
+                lines.append(json.loads(line))
+                take(lines[-1])
+            return bool(newline)
+
+        folder = scratch.joinpath(*"abcdef", "submission")  # "../.." is then still only ours
         try:
             agent_file = copy(submission.agent_file, submission.is_loose, folder)
         except OSError as error:
             return [], Stop(f"cannot copy: {error}")
-        command = [sys.executable, "-P", "-m", *words, str(record)]
+        command = [sys.executable, "-P", "-m", *words, record.name]
         command += map(str, agent_files(agent_file, submission.is_loose))
-        temporary = dict.fromkeys(["TMPDIR", "TEMP", "TMP"], str(scratch))
-        environment = os.environ | ENVIRONMENT | temporary
-        stop = run_contained(command, folder, scratch, environment, record, limits, cancelled)
-        lines = record.read_text("utf-8").split("\n")[:-1] if record.exists() else []
-    return list(map(json.loads, lines)), stop if lines else Stop(f"nothing began: {stop}")
+        environment = os.environ | ENVIRONMENT | dict.fromkeys(TEMPORARY, str(scratch))
+        if submission.agent_file.resolve().parent not in OUR_FOLDERS:
+            environment["TETRISLAB_WITHHOLD"] = "1"  # for checks/importing.py
+        stop = run_contained(
+            command, folder, scratch, environment, read_new_lines, limits, cancelled
+        )
+        read_new_lines()
+    return lines, stop if lines else Stop(f"nothing began: {stop}")

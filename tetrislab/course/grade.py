@@ -4,14 +4,21 @@ from pathlib import Path
 from typing import Any
 
 from tetrislab.commands.result import Result
-from tetrislab.saving.disk import existing, new_name
+from tetrislab.saving.disk import check_writable, existing
 
 
-def grade(path: str | Path, *, output: Path | None = None, **options: Any) -> Result:
-    path, folder = existing(Path(path)), output or new_name("grades", "")
+def grade(path: str | Path, *, output: str | Path | None = None, **options: Any) -> Result:
+    """The options are those of `mark_all`. Nothing is saved unless `output` names a folder."""
+    path = existing(Path(path))
+    if output:
+        check_writable(Path(output))
+    print(f"Checking {path.resolve().name} ...", flush=True)
 
     from tetrislab.course.handin import check
 
     mark = check(path, **options)
-    mark.save(folder)
-    return Result(mark.results(), [mark.text(), f"Saved this under {folder}"])
+    lines = [mark.summary()]
+    if output:
+        mark.save(Path(output))
+        lines.append(f"Saved this under {output}")
+    return Result(mark.results(), lines)

@@ -1,44 +1,19 @@
-"""Runs the checks on submissions, each agent in a process of its own, and gives the points."""
+"""Runs an agent's checks in a process of its own, and turns the verdicts into points."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from joblib import Parallel, delayed
-from tqdm import tqdm
-
 import params
-from gameboardClass import TGameBoard
-from tetrislab.course.checks.plan import checks_of
-from tetrislab.course.checks.subject import CLASSES, Finding, title
-from tetrislab.course.checks.weights import DQN, PLAYS, TABLE, WEIGHTS, share_earned
-from tetrislab.course.containment import Limits, Stop
+from tetrislab.course.checks.plan import planned
+from tetrislab.course.checks.subject import blocked_by
+from tetrislab.course.checks.verdict import Verdict
+from tetrislab.course.checks.weights import DQN, TABLE, share_earned, weight_of
+from tetrislab.course.containment import Limits
 from tetrislab.course.copying import run_on_copy
 from tetrislab.course.submissions import Submission
 
 POINTS = {task: points for task, points in params.POINTS.items() if task in TABLE + DQN}
-STALL_SECONDS = 60  # a turn that takes longer counts as an endless loop
-
-
-@dataclass(frozen=True)
-class Verdict:
-    check: str
-    title: str  # what the agent should do
-    task: str | None  # the task under which it is listed; None for a hint
-    status: str = ""  # passed, failed, hint, blocked or not checked
-    happened: str = ""
-    expected: str = ""
-    revisit: str = ""
-    example: str = ""
-    unwritten: bool = False  # it failed because the agent is still a stub
-    crashed: bool = False
-    mistake: str = ""  # a few plain words for what a failure means
-    cost: float | str = PLAYS  # as in checks/weights.py
-    later_tasks: tuple[str, ...] = ()  # it counts toward these too
-
-    @property
-    def message(self) -> str:
-        return str(Finding(self.status, self.happened, self.expected, self.revisit, self.example))
 
 
 @dataclass
@@ -46,87 +21,59 @@ class Grade:
     name: str
     verdicts: list[Verdict]
     note: str
+    only_task: str = ""  # if the others were not graded
 
-    def of_task(self, task: str | None) -> list[Verdict]:
-        return [v for v in self.verdicts if task in (v.task, *v.later_tasks)]
+    @property
+    def tasks(self) -> list[str]:
+        return [task for task in POINTS if self.only_task in ("", task)]
 
-    def points_if(self, task: str, passing: tuple[str, ...]) -> float:
+    def of_task(self, task: str) -> list[Verdict]:
+        return [verdict for verdict in self.verdicts if task in verdict.weight.tasks]
+
+    def points(self, task: str, passing: tuple[str, ...] = ("passed",)) -> float:
         costs = [verdict.cost for verdict in self.of_task(task) if verdict.status not in passing]
         return round(POINTS[task] * share_earned(costs), 2)
 
-    def points(self, task: str) -> float:
-        return self.points_if(task, ("passed",))
-
     def unchecked_points(self, task: str) -> float:
         """The further points that a person may give, for what could not be checked."""
-        return round(self.points_if(task, ("passed", "not checked")) - self.points(task), 2)
+        return round(self.points(task, ("passed", "not checked")) - self.points(task), 2)
 
     @property
     def total(self) -> float:
-        return round(sum(map(self.points, POINTS)), 2)
+        return round(sum(map(self.points, self.tasks)), 2)
 
     @property
     def unchecked(self) -> float:
-        return round(sum(map(self.unchecked_points, POINTS)), 2)
-
-
-def planned(kind: str, full: bool) -> list[Verdict]:
-    """One agent's checks, in the order in which they run."""
-    plan = []
-    for name, check in checks_of(kind, full).items():
-        if weight := WEIGHTS.get(name):
-            verdict = Verdict(name, title(check), weight.tasks[0], later_tasks=weight.tasks[1:])
-            plan.append(replace(verdict, mistake=weight.mistake, cost=weight.cost))
-        else:
-            plan.append(Verdict(name, f"{CLASSES[kind]}: {title(check)}", None))
-    return plan
+        return round(sum(map(self.unchecked_points, self.tasks)), 2)
 
 
 def check_agent(
-    submission: Submission, kind: str, full: bool, limits: Limits, cancelled: threading.Event
-) -> list[Verdict]:
-    words = ["tetrislab.course.checks", kind, "full" if full else "short"]
-    lines, stop = run_on_copy(submission, words, limits, cancelled)
-    return finished(planned(kind, full), {line["check"]: line for line in lines if line}, stop)
-
-
-def finished(plan: list[Verdict], entries: dict[str, dict], stop: Stop) -> list[Verdict]:
-    """The recorded verdicts. If a mistake stopped the process, the running check gets the blame."""
-    verdicts, blamed = [], None
-    for verdict in plan:
-        if verdict.check in entries:
-            verdict = replace(verdict, **entries[verdict.check])
-        elif not stop.is_mistake:
-            verdict = replace(verdict, status="not checked", happened=stop.reason)
-        elif blamed:
-            verdict = replace(verdict, status="blocked", happened=f'first fix "{blamed.title}".')
-        else:
-            status = "failed" if verdict.task else "hint"
-            verdict = blamed = replace(verdict, status=status, happened=f"Stopped: {stop}")
-        verdicts.append(verdict)
-    return verdicts
-
-
-def grade_all(
-    found: list[Submission],
-    workers: int = -1,
+    submission: Submission,
+    kind: str,
+    limits: Limits,
+    cancelled: threading.Event,
     full: bool = False,
-    time_limit: float | None = None,
-    memory_limit: float = 4000,
-    file_limit: float = 2000,
-) -> Iterator[Grade]:
-    """Each submission's grade, in order."""
-    TGameBoard(4, 4, 2, 1, None, 0).fn_drop()  # compile here, not on a student's time
-    cancelled = threading.Event()
-    limits = Limits(time_limit or (7200 if full else 300), STALL_SECONDS, memory_limit, file_limit)
-    jobs = (
-        delayed(check_agent)(submission, kind, full, limits, cancelled)
-        for submission in found
-        for kind in CLASSES
-    )
-    try:
-        results = Parallel(workers, prefer="threads", return_as="generator", batch_size=1)(jobs)
-        for submission in tqdm(found, "grading", unit=" submissions", disable=len(found) == 1):
-            yield Grade(submission.name, [*next(results), *next(results)], submission.note)
-    finally:
-        cancelled.set()
+    task: str = "",
+    show: Callable[[str, Verdict | str], None] | None = None,
+) -> list[Verdict]:
+    """`show` is given each verdict, and each notice, as soon as it is known."""
+    plan, verdicts = planned(kind, full, task), []
+
+    def take(entry: dict) -> None:
+        if "check" in entry:
+            verdicts.append(Verdict(**entry))
+        if entry and show:
+            show(kind, entry.get("notice") or verdicts[-1])
+
+    words = ["tetrislab.course.checks", kind, ",".join(plan)]
+    _, stop = run_on_copy(submission, words, limits, cancelled, take)
+    # If a mistake stopped the process, the check that was running gets the blame.
+    verdict = Verdict("not checked", stop.reason)
+    for number, check in enumerate(list(plan)[len(verdicts) :]):
+        if stop.is_mistake and number == 0:
+            status = "failed" if weight_of(check).cost else "hint"
+            verdict = Verdict(status, f"Stopped: {stop.reason}")
+        elif stop.is_mistake and number == 1:
+            verdict = blocked_by(verdicts[-1])
+        take(vars(replace(verdict, check=check, title=plan[check])))
+    return verdicts

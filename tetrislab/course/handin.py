@@ -4,6 +4,7 @@ import contextlib
 import re
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from params import POINTS, PRESETS
 from tetrislab.commands.result import Result
@@ -99,7 +100,7 @@ def gather(folder: Path) -> tuple[dict[str, bytes], list[str]]:
     return files, missing
 
 
-def check(path: Path, **options: float) -> Mark:
+def check(path: Path, **options: Any) -> Mark:
     """The mark of a student's own folder or zip file."""
     with scratch_folder() as scratch:
         submission = of_packed(path, scratch)
@@ -121,7 +122,7 @@ def hand_in(folder: Path, output: Path) -> tuple[Mark, list[str], list[str]]:
 def handin(output: Path = Path("handin.zip")) -> Result:
     """The command."""
     mark, names, missing = hand_in(Path(), output_file(output, (".zip",)))
-    lines = [mark.text(), f"Saved {output}, with {', '.join(names)}", ""]
+    lines = [mark.summary(), f"Saved {output}, with {', '.join(names)}", ""]
     lines += (
         ["Missing:", *(f"  {line}" for line in missing)] if missing else ["No file is missing."]
     )

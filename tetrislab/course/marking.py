@@ -9,11 +9,14 @@ from typing import Any, NamedTuple
 from joblib import Parallel, delayed
 from tqdm import tqdm
 
-from params import POINTS
+from params import POINTS, preset_named
 from tetrislab.course import feedback, outputs, task2b
+from tetrislab.course.checks.plan import faulty_weights
+from tetrislab.course.checks.weights import DQN, TABLE, TASKS_OF
 from tetrislab.course.containment import Limits
-from tetrislab.course.grading import STALL_SECONDS, Grade, grade_all
+from tetrislab.course.grading import Grade, check_agent
 from tetrislab.course.submissions import Submission
+from tetrislab.errors import InputError
 
 PRACTICE_SEED = "practice"  # of the games that a student's own package plays
 
@@ -22,23 +25,41 @@ class Mark(NamedTuple):
     grade: Grade
     score: task2b.Score
 
+    @property
+    def has_2b(self) -> bool:
+        return self.grade.only_task in ("", "2b")
+
     def standing_2b(self) -> str:
         if self.score.unchecked:
-            return f"Task 2b: not played. A person will give up to {self.score.unchecked:g}"
+            return f"Task 2b: not marked. A person will give up to {self.score.unchecked:g}"
         return f"Task 2b: {self.score.points:g} of {POINTS['2b']:g}"
 
+    def summary(self) -> str:
+        """The points alone. `mark_all` has printed one submission's verdicts as they came."""
+        tasks = [feedback.heading(self.grade, task) for task in self.grade.tasks]
+        return "\n".join(["", *tasks, *self.last_lines()])
+
     def text(self) -> str:
-        return f"{feedback.text(self.grade)}{self.standing_2b()}. {self.score.message}\n"
+        return "\n".join([feedback.text(self.grade), *self.last_lines(), ""])
+
+    def last_lines(self) -> list[str]:
+        line_2b = [f"{self.standing_2b()}. {self.score.message}"] if self.has_2b else []
+        return feedback.summary(self.grade) + line_2b
 
     def results(self) -> dict[str, Any]:
         """Gradescope's results.json."""
-        results, score = feedback.gradescope(self.grade), self.score
-        test: dict[str, Any] = {"name": self.standing_2b(), "output": score.message}
-        if not score.unchecked:
-            test |= {"name": "Task 2b", "score": score.points, "max_score": POINTS["2b"]}
-        results["tests"].append(test)
-        results["score"] = round(results["score"] + score.points, 2)
-        results["output"] += f"\n{self.standing_2b()}."
+        tests, score = feedback.gradescope_tests(self.grade), self.score
+        if self.has_2b and score.unchecked:
+            tests.append({"name": self.standing_2b(), "output": score.message})
+        elif self.has_2b:
+            points = {"score": score.points, "max_score": POINTS["2b"]}
+            tests.append({"name": "Task 2b", "output": score.message, **points})
+        results = {
+            "score": round(self.grade.total + score.points, 2),
+            "output": "\n".join(self.last_lines()),
+            "tests": tests,
+            **dict.fromkeys(["output_format", "test_output_format", "test_name_format"], "text"),
+        }
         if score.mean is not None:
             results["leaderboard"] = [{"name": "Mean return in 2b", "value": round(score.mean, 1)}]
         return results
@@ -48,17 +69,44 @@ class Mark(NamedTuple):
         outputs.write(folder / "results.json", json.dumps(self.results(), indent=2).encode())
 
 
-def mark_all(found: list[Submission], seed: str, **options: Any) -> Iterator[Mark]:
-    """Each submission's mark, in order. The options are those of `grade_all`."""
-    seconds = max(task2b.SECONDS, options.get("time_limit", 0))
-    memory_mb, files_mb = options.get("memory_limit", 4000), options.get("file_limit", 2000)
-    limits = Limits(seconds, STALL_SECONDS, memory_mb, files_mb)
-    cancelled = threading.Event()
-    jobs = (delayed(task2b.score)(submission, seed, limits, cancelled) for submission in found)
+def mark_all(
+    found: list[Submission],
+    seed: str,
+    *,
+    param_set: str = "",
+    workers: int = -1,
+    full: bool = False,
+    time_limit: float | None = None,
+    memory_limit: float = 4000,
+    file_limit: float = 2000,
+) -> Iterator[Mark]:
+    """Each submission's mark, in order, as soon as it is known. `seed` decides 2b's games.
+
+    A class gets a progress bar. One submission's verdicts are printed as they come.
+    """
+    task = preset_named(param_set).task if param_set else ""
+    if task not in ("", *TABLE, *DQN, "2b"):
+        raise InputError(f"a person marks task {task}, so there is nothing to check")
+    if faults := faulty_weights():
+        raise InputError(" ".join(faults))
+    kinds = [kind for kind, tasks in TASKS_OF.items() if task in ("", *tasks)]
+    limits = Limits(time_limit or (7200 if full else 300), memory_limit, file_limit)
+    limits_2b = limits._replace(seconds=max(task2b.SECONDS, time_limit or 0))
+    cancelled, is_single = threading.Event(), len(found) == 1
+    show = feedback.Printer().show if is_single else None
+
+    def jobs() -> Iterator[Any]:
+        for one in found:
+            for kind in kinds:
+                yield delayed(check_agent)(one, kind, limits, cancelled, full, task, show)
+            if task in ("", "2b"):
+                yield delayed(task2b.score)(one, seed, limits_2b, cancelled)
+
     try:
-        parallel = Parallel(options.get("workers", -1), prefer="threads", return_as="generator")
-        scores = list(tqdm(parallel(jobs), "task 2b", len(found), delay=1, disable=len(found) == 1))
+        results = Parallel(workers, prefer="threads", return_as="generator", batch_size=1)(jobs())
+        for one in tqdm(found, "grading", unit=" submissions", disable=is_single):
+            verdicts = [verdict for _ in kinds for verdict in next(results)]
+            score = next(results) if task in ("", "2b") else task2b.Score("")
+            yield Mark(Grade(one.name, verdicts, one.note, task), score)
     finally:
         cancelled.set()
-    for grade, score in zip(grade_all(found, **options), scores, strict=True):
-        yield Mark(grade, score)

@@ -1,5 +1,7 @@
 """Finds the agents among one student's files."""
 
+import ast
+import contextlib
 import itertools
 import os
 import re
@@ -51,6 +53,19 @@ def agents_in(path: Path) -> set[bytes]:
     return set(re.findall(rb"(?m)^class (TQAgent|TDQNAgent)\b", source_of(path)))
 
 
+def written_in(path: Path) -> set[bytes]:
+    """As `agents_in`, but without stubs: classes whose fn_select_action does nothing."""
+    found = agents_in(path)
+    with contextlib.suppress(SyntaxError):
+        for cls in (n for n in ast.parse(source_of(path)).body if isinstance(n, ast.ClassDef)):
+            for method in (n for n in cls.body if isinstance(n, ast.FunctionDef)):
+                lines = method.body[1:] if ast.get_docstring(method) else method.body
+                is_empty = all(isinstance(line, ast.Pass | ast.Raise) for line in lines)
+                if method.name == "fn_select_action" and is_empty:
+                    found.discard(cls.name.encode())
+    return found
+
+
 def is_skeleton(path: Path) -> bool:
     return len(re.findall(rb'NotImplementedError\("T\w+Agent\.fn_turn', source_of(path))) == 2
 
@@ -80,7 +95,7 @@ def choose(name: str, root: Path, files: list[Path]) -> Submission:
     if not found:
         return Submission(name, None, f"No agentClass.py among: {listed(files)}.")
     best = [file for file in found if rank(file) == rank(found[0])]
-    one_each = sorted(map(sorted, map(agents_in, best))) == [[b"TDQNAgent"], [b"TQAgent"]]
+    one_each = sorted(map(sorted, map(written_in, best))) == [[b"TDQNAgent"], [b"TQAgent"]]
     if one_each and best[0].parent == best[1].parent:  # the checks look beside it for the other
         found.remove(best.pop())
     if best[1:]:

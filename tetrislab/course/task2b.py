@@ -13,7 +13,8 @@ from typing import Any, NamedTuple, NoReturn
 
 from gameboardClass import TGameBoard
 from params import POINTS, PRESETS, THRESHOLDS_2B
-from tetrislab.course.checks.subject import Finding, Subject
+from tetrislab.course.checks.subject import Subject
+from tetrislab.course.checks.verdict import Verdict
 from tetrislab.course.containment import Limits
 from tetrislab.course.copying import MAX_BYTES, run_on_copy
 from tetrislab.course.submissions import AGENT_2B, Submission
@@ -128,7 +129,7 @@ def main(strategy_file: str, seed: str, record_file: str, *agent_files: str) -> 
     write()
     try:  # as in the checks, the agent is given the folders, screen or GPU that it expects
         write(returns=Subject("dqn", list(map(Path, agent_files))).once(play_all))
-    except Finding as finding:
+    except Verdict as finding:
         write(error=finding.happened)
     os._exit(0)  # do not wait for an agent's threads
 

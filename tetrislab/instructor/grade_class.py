@@ -33,7 +33,7 @@ def grade_class(
         return Result(renewed | {"layout": layout, "submissions": results}, renewed.lines)
     if len(renewed["final"]) == 1:
         marks[0].save(folder)
-    return Result(marks[0].results(), [marks[0].text(), renewed.lines[-1]])
+    return Result(marks[0].results(), [marks[0].summary(), renewed.lines[-1]])
 
 
 def in_words(cell: str | float) -> str:

@@ -1,4 +1,4 @@
-"""Runs one agent's checks for `grade`, and writes each result to a file as a line of JSON."""
+"""Runs one agent's checks for `grade`, and writes each verdict to a file as a line of JSON."""
 
 import gc
 import json
@@ -11,29 +11,27 @@ from typing import Any
 from tetrislab.course.checks.plan import checks_of
 from tetrislab.course.checks.subject import Subject
 
+NO_DEBUGGER = "breakpoint() is skipped here. It stops when you run: python -m pytest -x"
 
-def main(kind: str, length: str, record_file: str, *agent_files: str) -> None:
+
+def main(kind: str, checks: str, record_file: str, *agent_files: str) -> None:
     record = Path(record_file).open("a", encoding="utf-8", buffering=1)  # noqa: SIM115
-    last_beat = 0.0
+    last_time = 0.0
 
     def write(**entry: Any) -> None:
-        record.write(json.dumps(entry) + "\n")
-
-    def heartbeat() -> None:
-        """An empty entry shows that turns still end."""
-        nonlocal last_beat
-        if time.monotonic() > last_beat + 0.2:
-            last_beat = time.monotonic()
-            write()
+        """An empty entry shows that turns still end. A few in each second are enough."""
+        nonlocal last_time
+        if entry or time.monotonic() > last_time + 0.2:
+            last_time = time.monotonic()
+            record.write(json.dumps(entry) + "\n")
 
     gc.set_threshold(50_000)  # importing torch makes many objects and little garbage
     sys.argv = list(agent_files[:1])  # for a file that reads its command line
-    checks = checks_of(kind, full=length == "full")
-    subject = Subject(kind, [Path(file) for file in agent_files], checks, heartbeat=heartbeat)
-    for check in checks:
-        heartbeat()
-        finding = subject.verdict(check)
-        write(check=check, **vars(finding) if finding else {"status": "passed"})
+    subject = Subject(kind, list(map(Path, agent_files)), checks_of(kind), report=write)
+    sys.breakpointhook = lambda *_, **__: write(notice=NO_DEBUGGER)
+    write()
+    for check in checks.split(","):
+        write(**vars(subject.verdict(check)) | {"error": None})
     os._exit(0)  # do not wait for clean-up, or for an agent's threads
 
 

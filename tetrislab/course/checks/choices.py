@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from statistics import fmean
 
-from tetrislab.course.checks.network import anatomy, layout
+from tetrislab.course.checks.dqn_anatomy import anatomy, layout
 from tetrislab.course.checks.rig import Board
 from tetrislab.course.checks.situations import Placement, Situation
 from tetrislab.course.checks.subject import Subject, experiment

@@ -1,14 +1,16 @@
 """Connects the checks to pytest: options, markers and fixtures."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pytest
 
 from tetrislab import ROOT
+from tetrislab.course.checks.debugging import own_frames
 from tetrislab.course.checks.plan import checks_of, name_of
 from tetrislab.course.checks.subject import CLASSES, Subject
-from tetrislab.course.checks.weights import DQN, FULL_LENGTH, TABLE, WEIGHTS
+from tetrislab.course.checks.weights import DQN, FULL_LENGTH, TABLE, weight_of
 from tetrislab.course.copying import agent_files, copy
 from tetrislab.course.submissions import of_student
 
@@ -38,7 +40,7 @@ def check_name(item: Any) -> str:
 
 def pytest_itemcollected(item: pytest.Item) -> None:
     name = check_name(item)
-    tasks = [f"task{task}" for task in WEIGHTS[name].tasks] if name in WEIGHTS else ["hint"]
+    tasks = [f"task{task}" for task in weight_of(name).tasks] or ["hint"]
     for marker in name.partition("_")[0], *tasks:
         item.add_marker(marker)
 
@@ -50,34 +52,46 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
 
 def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> bool:
     """Run the check through its Subject, which remembers verdicts and explains crashes."""
+    __tracebackhide__ = True
     subject = next(value for value in pyfuncitem.funcargs.values() if isinstance(value, Subject))
-    if finding := subject.verdict(check_name(pyfuncitem)):
-        if finding.status == "failed":
-            pytest.fail(str(finding), pytrace=False)
-        if finding.status == "hint":
-            pytest.xfail(str(finding))
-        pytest.skip(f"{finding.status}: {finding}")
+    verdict = subject.verdict(check_name(pyfuncitem))
+    if verdict.status == "failed":
+        if verdict.error and (frames := own_frames(verdict.error, subject.home)):
+            if not verdict.error_at:  # a check has named its cause
+                verdict.error.add_note(str(replace(verdict, example="")))
+            raise verdict.error.with_traceback(frames)  # so --pdb stops in the student's line
+        pytest.fail(str(verdict), pytrace=False)
+    if verdict.status == "hint":
+        pytest.xfail(str(verdict))
+    if verdict.status != "passed":
+        pytest.skip(f"{verdict.status}: {verdict}")
     return True
 
 
 @pytest.fixture(scope="session")
-def files(pytestconfig: pytest.Config, tmp_path_factory: pytest.TempPathFactory) -> list[Path]:
-    """Copies, so that what the agents save replaces nothing."""
+def files(pytestconfig: pytest.Config) -> list[Path]:
+    """The student's real files, so that a debugger and an editor show the same lines."""
     path = pytestconfig.invocation_params.dir / pytestconfig.getoption("agent_file", OURS)
     if not path.is_file():
         pytest.exit(f"{path}: no such file", returncode=2)
-    is_loose = of_student(path).is_loose
-    return agent_files(copy(path, is_loose, tmp_path_factory.mktemp("submission")), is_loose)
+    return agent_files(path.resolve(), of_student(path).is_loose)
+
+
+@pytest.fixture(scope="session")
+def copied_folder(files: list[Path], tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """The agents run there, so that what they save replaces nothing."""
+    folder = tmp_path_factory.mktemp("submission")
+    return copy(files[0], of_student(files[0]).is_loose, folder).parent
 
 
 @pytest.fixture(scope="session")
 def table(files: list[Path]) -> Subject:
-    return Subject("table", files, checks_of("table", full=True))
+    return Subject("table", files, checks_of("table"))
 
 
 @pytest.fixture(scope="session")
 def dqn(files: list[Path]) -> Subject:
-    return Subject("dqn", files, checks_of("dqn", full=True))
+    return Subject("dqn", files, checks_of("dqn"))
 
 
 @pytest.fixture(params=list(CLASSES))
@@ -86,5 +100,5 @@ def agent(request: pytest.FixtureRequest) -> Subject:
 
 
 @pytest.fixture(autouse=True)
-def in_the_copy(files: list[Path], monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.chdir(files[0].parent)
+def in_the_copy(copied_folder: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.chdir(copied_folder)

@@ -4,8 +4,10 @@ One file holds both agents, so what only one of them needs must not cost the oth
 """
 
 import ast
+import os
 import sys
-from importlib.machinery import ModuleSpec
+from collections.abc import Iterable
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NoReturn
@@ -15,6 +17,29 @@ from gameboardClass import TGameBoard
 from tetrislab.runs.agentfile import import_agent_file
 
 LOGGERS = {"torch.utils.tensorboard", "tensorboardX", "wandb"}  # their stand-ins always work
+WITHHELD = ("agentClass", "tetrislab.learning", "tetrislab.solution", "tetrislab.instructor")
+
+
+def is_within(name: str, packages: Iterable[str]) -> bool:
+    return any(f"{name}.".startswith(f"{package}.") for package in packages)
+
+
+class Withholding:
+    """An import hook. For the rest of the process, what the handout leaves out does not exist."""
+
+    def __init__(self, home: Path) -> None:
+        self.home = home
+        for name in [name for name in sys.modules if is_within(name, WITHHELD)]:
+            del sys.modules[name]
+        for name in WITHHELD:  # `from tetrislab import solution` looks here first
+            vars(sys.modules["tetrislab"]).pop(name.removeprefix("tetrislab."), None)
+
+    def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
+        if name not in WITHHELD:
+            return None
+        if name == "agentClass" and (own := PathFinder.find_spec(name, [str(self.home)])):
+            return own
+        raise ModuleNotFoundError(f"{name} is not a part of the handout", name=name)
 
 
 class StandIns:
@@ -25,7 +50,7 @@ class StandIns:
         self.importing = True
 
     def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
-        absent = any(f"{name}.".startswith(f"{known}.") for known in self.names)
+        absent = is_within(name, self.names)
         return ModuleSpec(name, self, is_package=True) if absent else None  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> None:
@@ -34,7 +59,7 @@ class StandIns:
     def exec_module(self, module: ModuleType) -> None:
         def anything(*_: Any, **__: Any) -> Any:
             if not self.importing and module.__name__ not in LOGGERS:
-                raise ModuleNotFoundError(name=module.__name__.partition(".")[0])
+                raise ModuleNotFoundError(name=module.__name__)
             return Absent("Absent", (), {})
 
         def attribute(name: str) -> Any:
@@ -51,12 +76,12 @@ class StandIns:
         vars(module)["__getattr__"] = attribute
 
 
-class Training(BaseException):
+class TrainingBegan(BaseException):
     """The file has begun to play a game."""
 
 
 def stop_training(*_: Any) -> NoReturn:
-    raise Training
+    raise TrainingBegan
 
 
 def run_without_training(module: ModuleType) -> None:
@@ -67,7 +92,7 @@ def run_without_training(module: ModuleType) -> None:
     for statement in statements:
         try:
             exec(compile(ast.Module([*futures, statement], []), path, "exec"), vars(module))
-        except Training, SystemExit:
+        except TrainingBegan, SystemExit:
             has_skipped = True
         except Exception as error:
             if not has_skipped or isinstance(error, ModuleNotFoundError):
@@ -76,6 +101,8 @@ def run_without_training(module: ModuleType) -> None:
 
 def import_submission(path: Path) -> tuple[ModuleType, bool]:
     """The module, and whether it tried to train."""
+    if os.environ.pop("TETRISLAB_WITHHOLD", ""):
+        sys.meta_path.insert(0, Withholding(path.parent))
     stand_ins, trains = StandIns(), False
     sys.meta_path.insert(0, stand_ins)
     try:
@@ -83,7 +110,7 @@ def import_submission(path: Path) -> tuple[ModuleType, bool]:
             try:
                 with patch.object(TGameBoard, "fn_drop", stop_training):
                     return import_agent_file(path, run_without_training if trains else None), trains
-            except Training, SystemExit:
+            except TrainingBegan, SystemExit:
                 trains = True
             except ModuleNotFoundError as error:
                 if not error.name or error.name in stand_ins.names:

@@ -1,6 +1,6 @@
 """Which checks there are, and which changes to params.py they can follow."""
 
-from params import POINTS, PRESETS
+from params import CHECK_WEIGHTS, POINTS, PRESETS
 from tetrislab.course.checks import (
     test_dqn_batches,
     test_dqn_network,
@@ -11,10 +11,11 @@ from tetrislab.course.checks import (
     test_table,
     test_training,
 )
-from tetrislab.course.checks.situations import Game
-from tetrislab.course.checks.subject import CLASSES, TASKS, Check
+from tetrislab.course.checks.situations import ScriptedGame
+from tetrislab.course.checks.subject import CLASSES, TASKS, Check, title_of
 from tetrislab.course.checks.test_training import PUZZLES, puzzles
-from tetrislab.course.checks.weights import DQN, FULL_LENGTH, TABLE, WEIGHTS
+from tetrislab.course.checks.weights import DQN, FULL_LENGTH, TABLE, WEIGHTS, weight_of
+from tetrislab.errors import unknown
 
 MODULES = [test_table, test_dqn_network, test_dqn_steps, test_dqn_batches]
 MODULES += [test_exploration, test_ending, test_playing, test_training]
@@ -35,19 +36,38 @@ def name_of(check: Check, kind: str) -> str:
     return name if name.partition("_")[0] in CLASSES else f"{kind}_{name}"
 
 
-def checks_of(kind: str, full: bool) -> dict[str, Check]:
+def checks_of(kind: str) -> dict[str, Check]:
     """One agent's checks by name, in the order in which they run: the hints come last."""
     tests = [f for module in MODULES for name, f in vars(module).items() if name[:5] == "test_"]
     checks = {name_of(check, kind): check for check in tests}
-    names = [name for name in [*WEIGHTS, *checks] if name.startswith(kind)]
-    return {name: checks[name] for name in names if full or name not in FULL_LENGTH}
+    return {name: checks[name] for name in [*WEIGHTS, *checks] if name.startswith(kind)}
+
+
+def planned(kind: str, full: bool = False, task: str = "") -> dict[str, str]:
+    """The titles of the checks that a grading runs: all, or those of one task and the hints."""
+    return {
+        name: title_of(check)
+        for name, check in checks_of(kind).items()
+        if full or name not in FULL_LENGTH
+        if not (task and weight_of(name).cost) or task in weight_of(name).tasks
+    }
+
+
+def faulty_weights() -> list[str]:
+    names, found = [name for kind in CLASSES for name in checks_of(kind)], []
+    for name, cost in CHECK_WEIGHTS.items():
+        if name not in names:
+            found.append(f"CHECK_WEIGHTS in params.py has the {unknown('check', name, names)}")
+        elif not (isinstance(cost, int | float) and 0 <= cost <= 1):
+            found.append(f"CHECK_WEIGHTS gives {name} {cost!r}: use a share from 0 to 1.")
+    return found
 
 
 def unsupported() -> list[str]:
     """What the checks cannot follow in params.py, as sentences for the instructor."""
     if missing := [task for task in TABLE + DQN if task not in PRESETS or task not in POINTS]:
         return [f"The checks need a preset and points for task {task}." for task in missing]
-    found = []
+    found = faulty_weights()
     for task in TABLE + DQN:
         kind = "table" if task in TABLE else "dqn"
         preset, checked = PRESETS[task], PRESETS[TASKS[kind]]
@@ -63,6 +83,6 @@ def unsupported() -> list[str]:
             elif not least <= value <= most:
                 found.append(f"Task {task} has {name}={value}. The checks need {least} to {most}.")
     for task in () if found else TASKS.values():
-        if len(puzzles(Game(PRESETS[task]))) < PUZZLES:
+        if len(puzzles(ScriptedGame(PRESETS[task]))) < PUZZLES:
             found.append(f"The checks find too few boards to train on in task {task}'s game.")
     return found

@@ -1,13 +1,13 @@
 """The course's board, made so that a check can show situations and pay rewards of its choice."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 from gameboardClass import TGameBoard
 from params import Params
 from tetrislab.course.checks.situations import LIMIT, LOSS, Move, Placement, Situation
-from tetrislab.course.checks.subject import EPISODE_COUNT, Subject, mistake
+from tetrislab.course.checks.subject import EPISODE_COUNT, Subject
+from tetrislab.course.checks.verdict import mistake
 
 
 class Chosen(BaseException):
@@ -91,7 +91,7 @@ class Board(TGameBoard):
         for _ in range(2000):  # an agent may spend turns on placements that are refused
             if condition():
                 return
-            self.subject.heartbeat()
+            self.subject.report()
             self.attempts = 0
             self.agent.fn_turn()
         mistake(f"fn_turn {what}.", "it had not after 2,000 calls.", "the steps of fn_turn.")
@@ -164,12 +164,3 @@ def blame_a_lost_old_state(table: Subject, happened: str) -> None:
             "fn_turn. fn_drop calls fn_read_state, so keep the old state before the drop. "
             "If fn_read_state changes the state in place, keep a copy.",
         )
-
-
-def play_as_in_the_course(agent: Subject) -> None:
-    """Real games with the task's settings, until a DQN's buffer has been full for a while."""
-    board = Board(agent, replace(agent.preset, stochastic_prob=1), epsilon=0.1)
-    for move in range(agent.preset.replay_buffer_size + 1500):
-        if move % 100 == 0:  # a beginner seldom reaches the last tile on its own
-            board.tile_count = board.max_tile_count
-        board.play_tile()

@@ -29,7 +29,7 @@ class Move(NamedTuple):
     choice: Placement = (0, 0)  # filled in when the move is played
 
 
-class Game:
+class ScriptedGame:
     """A preset's game with no agent in it: its placements, its boards and scripts for it."""
 
     def __init__(self, preset: Params) -> None:

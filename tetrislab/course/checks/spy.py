@@ -27,7 +27,7 @@ class Anatomy(NamedTuple):
 
 
 @dataclass
-class Run:
+class ForwardPass:
     """One run of a network. A batch has many rows."""
 
     network: int  # the same for all runs of one network
@@ -37,7 +37,7 @@ class Run:
     gradient: np.ndarray | None = None  # of the loss, for each output
 
 
-class Step(NamedTuple):
+class OptimizerStep(NamedTuple):
     """One step of an optimizer."""
 
     optimizer: Any
@@ -64,8 +64,8 @@ class Spy:
         # Gives the outputs for one row, from its input, their count, and if the network is trained.
         self.rig: Callable[[bytes, int, bool], Any] | None = None
         self.calls: list[tuple[nn.Module, tuple, Any]] = []  # of outermost modules, in this run
-        self.runs: list[Run] = []
-        self.steps: list[Step] = []
+        self.runs: list[ForwardPass] = []
+        self.steps: list[OptimizerStep] = []
         self.networks: dict[int, list[nn.Parameter]] = {}
         self.trained: set[int] = set()  # the networks that an optimizer has changed
         self.arrived: dict[int, Tensor] = {}  # each parameter's gradient since its last step
@@ -103,7 +103,7 @@ class Spy:
             # The difference is 0, but it lets the gradient flow on to the weights.
             output = output - output.detach() + values.to(output).reshape(output.shape)
         weights = sum(hash(numbers(parameter).tobytes()) for parameter in parameters)
-        run = Run(network, weights, rows, numbers(output).reshape(len(rows), -1).copy())
+        run = ForwardPass(network, weights, rows, numbers(output).reshape(len(rows), -1).copy())
         self.runs.append(run)
 
         def note_gradient(gradient: Tensor) -> None:
@@ -135,7 +135,7 @@ class Spy:
         gradient = next(kind for kind in ("added", "changed", "fresh", "missing") if kind in kinds)
         rate = float(optimizer.param_groups[0]["lr"])
         is_first = bool(changed) and not optimizer.state
-        self.steps.append(Step(optimizer, rate, oddity_of(optimizer), is_first, gradient))
+        self.steps.append(OptimizerStep(optimizer, rate, oddity_of(optimizer), is_first, gradient))
 
     def leaves_out_weights(self) -> bool:
         """Whether some of a trained network's are frozen, or get gradients that no step uses."""

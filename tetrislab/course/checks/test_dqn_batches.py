@@ -5,30 +5,37 @@ from statistics import median
 
 from tetrislab.course.checks import targets
 from tetrislab.course.checks.choices import is_uneven
-from tetrislab.course.checks.lesson import Lesson, Pull, buffer_size, lesson_of, with_pulls
-from tetrislab.course.checks.network import layout
+from tetrislab.course.checks.dqn_anatomy import layout
 from tetrislab.course.checks.situations import LIMIT, LOSS, MID_GAME
-from tetrislab.course.checks.subject import Subject, experiment, mistake
-from tetrislab.course.checks.targets import Rule
+from tetrislab.course.checks.subject import Subject, experiment
+from tetrislab.course.checks.targets import TargetRule
+from tetrislab.course.checks.training_log import (
+    Pull,
+    TrainingLog,
+    buffer_size,
+    log_of_trained_outputs,
+    training_log,
+)
+from tetrislab.course.checks.verdict import mistake
 
 
 def test_dqn_output(dqn: Subject) -> None:
     """For each stored move, the output of its own state and action is trained."""
-    lesson = with_pulls(dqn)
+    log = log_of_trained_outputs(dqn)
     expected = "a stored move trains one output: that of its action, given its old state."
     revisit = "what is stored for each move, and how the outputs are picked for the loss."
-    if not all(pull.is_of_a_stored_move for pull in lesson.pulls):
+    if not all(pull.is_of_a_stored_move for pull in log.pulls):
         happened = "the network was trained on an input from which no move had been made."
         mistake(expected, happened, revisit)
-    for pull in lesson.pulls:
-        move = lesson.moves[pull.number]
+    for pull in log.pulls:
+        move = log.moves[pull.number]
         by_output = layout(dqn).placements[move.situation.tile]
         if by_output.get(pull.output) == move.choice:
             continue
         if move.choice not in by_output.values():
             dqn.needs("dqn_greedy", "dqn_valid_moves")
         happened = "another output was trained."
-        if len({(p.now, p.output) for p in lesson.pulls}) == len({p.now for p in lesson.pulls}):
+        if len({(p.now, p.output) for p in log.pulls}) == len({p.now for p in log.pulls}):
             happened = "each step trained one and the same output for its whole batch."
         example = (
             f"{move.situation}\nThe agent took {move.choice}. Output {pull.output} was trained, "
@@ -37,27 +44,27 @@ def test_dqn_output(dqn: Subject) -> None:
         mistake(expected, happened, revisit, example)
 
 
-def with_stored_moves(dqn: Subject) -> Lesson:
-    """The lesson, if each row of each batch is a move that the agent had made."""
-    if not all(pull.is_of_a_stored_move for pull in with_pulls(dqn).pulls):
+def log_of_stored_moves(dqn: Subject) -> TrainingLog:
+    """The log, if each row of each batch is a move that the agent had made."""
+    if not all(pull.is_of_a_stored_move for pull in log_of_trained_outputs(dqn).pulls):
         dqn.needs("dqn_output")
-    return lesson_of(dqn)
+    return training_log(dqn)
 
 
 def ages_drawn(dqn: Subject) -> Counter[int]:
     """How often a batch from a full buffer held a move of each age. The newest has age 0."""
-    pulls = with_stored_moves(dqn).pulls
+    pulls = log_of_stored_moves(dqn).pulls
     return Counter(pull.now - pull.number for pull in pulls if pull.now > buffer_size(dqn))
 
 
 def test_dqn_batches(dqn: Subject) -> None:
     """Each batch holds batch_size moves, drawn uniformly from the last replay_buffer_size."""
-    lesson, size, ages = with_stored_moves(dqn), buffer_size(dqn), ages_drawn(dqn)
-    rows = median(Counter(pull.now for pull in lesson.pulls if pull.now > size).values())
+    log, size, ages = log_of_stored_moves(dqn), buffer_size(dqn), ages_drawn(dqn)
+    rows = median(Counter(pull.now for pull in log.pulls if pull.now > size).values())
     if rows != dqn.preset.batch_size:
         dqn.needs("dqn_output")
         happened = f"a batch held {rows:g} moves."
-    elif unused := lesson.never_drawn(size):
+    elif unused := log.never_drawn(size):
         happened = f"{len(unused)} moves were never drawn."
         if all(move.ending for move in unused):
             happened += " Each was the last move of its game."
@@ -79,23 +86,23 @@ def test_dqn_batches(dqn: Subject) -> None:
 
 def pulls_after(dqn: Subject, ending: str) -> list[Pull]:
     """The pulls for moves with this ending. Refused moves are another check's business."""
-    lesson, valid = with_stored_moves(dqn), dqn.game.placements
-    if not all(lesson.valid):
+    log, valid = log_of_stored_moves(dqn), dqn.game.placements
+    if not all(log.valid):
         dqn.needs("dqn_greedy")
     return [
         pull
-        for pull in lesson.pulls
-        if (move := lesson.moves[pull.number]).ending == ending
+        for pull in log.pulls
+        if (move := log.moves[pull.number]).ending == ending
         and move.choice in valid[move.situation.tile]
     ]
 
 
 @experiment
-def explanation(dqn: Subject) -> Rule | None:
-    return targets.explanation(lesson_of(dqn), pulls_after(dqn, MID_GAME))
+def explanation(dqn: Subject) -> TargetRule | None:
+    return targets.explanation(training_log(dqn), pulls_after(dqn, MID_GAME))
 
 
-def rule_followed(dqn: Subject) -> Rule:
+def rule_followed(dqn: Subject) -> TargetRule:
     """The rule that explains all of the agent's targets in mid-game."""
     if not (rule := explanation(dqn)):
         dqn.needs("dqn_target")
@@ -103,20 +110,20 @@ def rule_followed(dqn: Subject) -> Rule:
     return rule
 
 
-def departs(dqn: Subject, expected: str, cause: str, revisit: str, right: Rule) -> None:
-    lesson, pulls = lesson_of(dqn), pulls_after(dqn, MID_GAME)
+def departs(dqn: Subject, expected: str, cause: str, revisit: str, right: TargetRule) -> None:
+    log, pulls = training_log(dqn), pulls_after(dqn, MID_GAME)
     happened = f"all of its {len(pulls):,} targets in mid-game fit a rule in which {cause}."
-    mistake(expected, happened, revisit, targets.counterexample(lesson, pulls, right))
+    mistake(expected, happened, revisit, targets.counterexample(log, pulls, right))
 
 
 def test_dqn_target(dqn: Subject) -> None:
     """In mid-game, the target is the reward plus the next state's best output."""
-    lesson, right = with_pulls(dqn), Rule(dqn.preset.gamma)
+    log, right = log_of_trained_outputs(dqn), TargetRule(dqn.preset.gamma)
     expected = "Q is pulled toward the reward plus the target network's best next output."
     revisit = "each term of the target, and what is stored for each move."
     if not (rule := explanation(dqn)):
         dqn.needs("dqn_output", "dqn_all_placements")
-        example = targets.counterexample(lesson, pulls_after(dqn, MID_GAME), right)
+        example = targets.counterexample(log, pulls_after(dqn, MID_GAME), right)
         mistake(expected, "it was pulled toward something else.", revisit, example)
     is_reported = rule.flaw == targets.TRAINED and not dqn.passes("dqn_target_network")
     if rule.flaw and not is_reported:
@@ -129,39 +136,39 @@ def test_dqn_discount(dqn: Subject) -> None:
     if rule.discount != gamma:
         expected = f"the next state's best output is multiplied by {gamma:g}."
         cause = f"it is multiplied by {rule.discount:g}"
-        departs(dqn, expected, cause, f"the discount: gamma is {gamma:g}.", Rule(gamma))
+        departs(dqn, expected, cause, f"the discount: gamma is {gamma:g}.", TargetRule(gamma))
 
 
 def test_dqn_end_of_game(dqn: Subject) -> None:
     """When a game ends, either way, the target is the reward alone."""
-    lesson, right = with_pulls(dqn), Rule(dqn.preset.gamma)
-    wrong = [e for e in (LOSS, LIMIT) if not targets.fits(lesson, pulls_after(dqn, e), right)]
+    log, right = log_of_trained_outputs(dqn), TargetRule(dqn.preset.gamma)
+    wrong = [e for e in (LOSS, LIMIT) if not targets.fits(log, pulls_after(dqn, e), right)]
     if not wrong:
         return
     rule = rule_followed(dqn)
     if rule.flaw in (targets.PRESENT_FLAG, targets.BROADCAST):
         dqn.needs("dqn_target")
     pulls = [pull for ending in wrong for pull in pulls_after(dqn, ending)]
-    goes_past = targets.fits(lesson, pulls, rule._replace(flaw=targets.GOES_PAST))
+    goes_past = targets.fits(log, pulls, rule._replace(flaw=targets.GOES_PAST))
     cause = targets.GOES_PAST if goes_past else "Q was pulled toward something else"
     mistake(
         "the target of a game's last move is its reward.",
         f"after the {' and after the '.join(wrong)}, {cause}.",
         "what is stored about the end of a game. It ends in two ways, and only one is a loss.",
-        targets.counterexample(lesson, pulls, right),
+        targets.counterexample(log, pulls, right),
     )
 
 
 def test_dqn_loss(dqn: Subject) -> None:
     """The loss is the squared error."""
-    lesson, right = with_pulls(dqn), Rule(dqn.preset.gamma)
+    log, right = log_of_trained_outputs(dqn), TargetRule(dqn.preset.gamma)
     groups = [pulls_after(dqn, ending) for ending in (MID_GAME, LOSS, LIMIT)]
-    pulls = [pull for group in groups if targets.fits(lesson, group, right) for pull in group]
+    pulls = [pull for group in groups if targets.fits(log, group, right) for pull in group]
     if not pulls:
         dqn.needs("dqn_target", "dqn_discount", "dqn_end_of_game", "dqn_batches")
     by_rows = defaultdict(list)  # a mean divides by the number of rows
     for pull in pulls:
-        if abs(error := pull.q - lesson.right_target(lesson.moves[pull.number])) > 0.2:
+        if abs(error := pull.q - log.right_target(log.moves[pull.number])) > 0.2:
             by_rows[pull.rows].append((abs(pull.gradient / error), abs(error)))
     for found in by_rows.values():
         (least, first), (most, second) = min(found), max(found)

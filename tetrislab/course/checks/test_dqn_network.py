@@ -4,9 +4,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from tetrislab.course.checks import network
+from tetrislab.course.checks import dqn_anatomy
 from tetrislab.course.checks.choices import chosen, listed
-from tetrislab.course.checks.network import (
+from tetrislab.course.checks.dqn_anatomy import (
     Chooser,
     greedy_board,
     layout,
@@ -14,7 +14,8 @@ from tetrislab.course.checks.network import (
     watching,
 )
 from tetrislab.course.checks.situations import Situation
-from tetrislab.course.checks.subject import Subject, mistake
+from tetrislab.course.checks.subject import Subject
+from tetrislab.course.checks.verdict import mistake
 
 
 def test_dqn_state(dqn: Subject) -> None:
@@ -25,8 +26,8 @@ def test_dqn_state(dqn: Subject) -> None:
         for first in [game.situation(tile) for tile in [*game.tiles] * 2]:
             seen: dict[tuple, Situation] = {}
             for situation in dict.fromkeys([first, *game.neighbours(first)]):
-                runs = network.runs_in(spy, board, situation)
-                other = seen.setdefault((runs[0].network, *network.rows_of(runs)), situation)
+                runs = dqn_anatomy.runs_in(spy, board, situation)
+                other = seen.setdefault((runs[0].network, *dqn_anatomy.rows_of(runs)), situation)
                 if other != situation:
                     what = "tile" if other.rows == situation.rows else "board"
                     mistake(
@@ -40,7 +41,7 @@ def test_dqn_state(dqn: Subject) -> None:
 def test_dqn_activations(dqn: Subject) -> None:
     """An activation follows each hidden layer, and none follows the output layer."""
     network_is_visible(dqn)
-    layers, outputs = network.layers_of(dqn, noise=1000, moves=40)
+    layers, outputs = dqn_anatomy.layers_of(dqn, noise=1000, moves=40)
     revisit = "the layers: linear ones with nothing between them act as a single one."
     if len({layer.shape for layer in layers}) == 1:
         mistake("the network has hidden layers.", "it has a single layer.", revisit)
@@ -89,7 +90,7 @@ def test_dqn_greedy(dqn: Subject) -> None:
 def test_dqn_shape(dqn: Subject) -> None:
     """The network has two hidden layers of 64 ReLU units, and an input of +1 and -1."""
     dqn.needs("dqn_activations")
-    layers, _ = network.layers_of(dqn, noise=0, moves=1)
+    layers, _ = dqn_anatomy.layers_of(dqn, noise=0, moves=1)
     shapes = list(dict.fromkeys(layer.shape for layer in layers))
     if [shape[0] for shape in shapes[:-1]] != [64, 64] or any(len(shape) > 2 for shape in shapes):
         happened = f"its layers' weights have the shapes {', '.join(map(str, shapes))}."

@@ -5,28 +5,29 @@ from itertools import pairwise
 
 import numpy as np
 
-from tetrislab.course.checks.lesson import (
-    ALPHA,
-    SYNC,
-    Lesson,
-    buffer_size,
-    lesson_of,
-    with_pulls,
-    with_steps,
-)
-from tetrislab.course.checks.network import greedy_board, runs_in, watching
+from tetrislab.course.checks.dqn_anatomy import greedy_board, runs_in, watching
 from tetrislab.course.checks.rig import Board
 from tetrislab.course.checks.situations import LIMIT
-from tetrislab.course.checks.subject import Subject, mistake
+from tetrislab.course.checks.subject import Subject
+from tetrislab.course.checks.training_log import (
+    ALPHA,
+    SYNC,
+    TrainingLog,
+    buffer_size,
+    log_of_steps,
+    log_of_trained_outputs,
+    training_log,
+)
+from tetrislab.course.checks.verdict import mistake
 
 
 def test_dqn_steps(dqn: Subject) -> None:
     """Learning starts when the buffer is full, and then each move makes one step."""
-    size, turns = buffer_size(dqn), lesson_of(dqn).turns
+    size, turns = buffer_size(dqn), training_log(dqn).turns
     stepped = [move for move, turn in enumerate(turns, start=1) if turn.steps]
     # An agent may have several optimizers, such as one for each tile.
     counts = Counter((move, step.optimizer) for move in stepped for step in turns[move - 1].steps)
-    if lesson_of(dqn).never_drawn(size):  # a buffer that misses moves fills late
+    if training_log(dqn).never_drawn(size):  # a buffer that misses moves fills late
         dqn.needs("dqn_batches")
     if not stepped:
         happened = "it never stepped."
@@ -49,7 +50,7 @@ def test_dqn_steps(dqn: Subject) -> None:
 
 def test_dqn_optimizer(dqn: Subject) -> None:
     """One Adam optimizer makes all the steps."""
-    steps = with_steps(dqn).steps
+    steps = log_of_steps(dqn).steps
     expected = "the optimizer is Adam with its default settings, made once."
     if oddity := next((step.oddity for step in steps if step.oddity), ""):
         mistake(expected, f"{oddity}.", "how the optimizer is made.")
@@ -63,7 +64,7 @@ def test_dqn_optimizer(dqn: Subject) -> None:
 
 def test_dqn_alpha(dqn: Subject) -> None:
     """The learning rate is alpha."""
-    for step in with_steps(dqn).steps:
+    for step in log_of_steps(dqn).steps:
         if not np.isclose(step.rate, ALPHA, atol=0):
             mistake(
                 f"with alpha={ALPHA:g}, that is the learning rate of every step.",
@@ -74,22 +75,22 @@ def test_dqn_alpha(dqn: Subject) -> None:
 
 def test_dqn_gradient(dqn: Subject) -> None:
     """Each step changes the whole network by the gradient of its own batch."""
-    lesson = with_steps(dqn)
+    log = log_of_steps(dqn)
     expected = "each step uses the gradient that its own batch has just given."
-    if any(step.gradient == "added" for step in lesson.steps):
+    if any(step.gradient == "added" for step in log.steps):
         happened = "the last step's gradient was still there, and the new one was added to it."
         mistake(expected, happened, "torch adds gradients up until you clear them.")
-    if sum(step.gradient == "missing" for step in lesson.steps) > len(lesson.steps) / 2:
+    if sum(step.gradient == "missing" for step in log.steps) > len(log.steps) / 2:
         revisit = "the loss; the order of clearing, backward and step; whose parameters Adam holds."
         mistake(expected, "the optimizer stepped without a new gradient.", revisit)
-    if lesson.leaves_out_weights:
+    if log.leaves_out_weights:
         revisit = "which parameters the optimizer holds."
         mistake("every layer is trained.", "some of the network's weights never change.", revisit)
 
 
 def test_dqn_acts_online(dqn: Subject) -> None:
     """Moves are chosen with the trained network."""
-    with_pulls(dqn)
+    log_of_trained_outputs(dqn)
     game, size = dqn.game, buffer_size(dqn)
     board = greedy_board(dqn, replay_buffer_size=size)
     with watching(dqn) as spy:
@@ -104,33 +105,33 @@ def test_dqn_acts_online(dqn: Subject) -> None:
         )
 
 
-def copies(lesson: Lesson) -> dict[int, bool]:
+def copies(log: TrainingLog) -> dict[int, bool]:
     """The moves at which the target network has new weights, and whether they are an exact copy."""
-    runs = [run for turn in lesson.turns for run in turn.runs]
-    trained = {run.weights for run in runs if run.network in lesson.networks}
+    runs = [run for turn in log.turns for run in turn.runs]
+    trained = {run.weights for run in runs if run.network in log.networks}
     seen: set[int] = set()
     found = {}
-    for move, turn in enumerate(lesson.turns[:-3]):  # the original may be seen after its copy
-        if new := {run.weights for run in lesson.target_runs(turn)} - seen:
+    for move, turn in enumerate(log.turns[:-3]):  # the original may be seen after its copy
+        if new := {run.weights for run in log.target_runs(turn)} - seen:
             found[move] = new <= trained
             seen |= new
-    return {move: found[move] for move in found if move > lesson.pulls[0].now + 1}
+    return {move: found[move] for move in found if move > log.pulls[0].now + 1}
 
 
 def test_dqn_target_network(dqn: Subject) -> None:
     """The target network is a separate copy, renewed every sync_target_episode_count episodes."""
-    lesson = with_pulls(dqn)
-    moves = list(copies(lesson))
+    log = log_of_trained_outputs(dqn)
+    moves = list(copies(log))
     # An agent may copy on every move of the episode in which a copy is due.
-    episodes = sorted({lesson.turns[move].episode for move in moves if move + 1 not in moves})
+    episodes = sorted({log.turns[move].episode for move in moves if move + 1 not in moves})
     gaps = {later - earlier for earlier, later in pairwise(episodes[:-1])}
-    if not any(lesson.target_runs(turn) for turn in lesson.turns[-2:]):
+    if not any(log.target_runs(turn) for turn in log.turns[-2:]):
         happened = "only the trained network is ever run. Perhaps the two names are aliases."
     elif not moves:
-        happened = f"in {lesson.turns[-1].episode} episodes it was never copied."
-    elif len(moves) > 0.8 * (len(lesson.turns) - lesson.pulls[0].now):
+        happened = f"in {log.turns[-1].episode} episodes it was never copied."
+    elif len(moves) > 0.8 * (len(log.turns) - log.pulls[0].now):
         happened = "it changed on every step."
-    elif not all(copies(lesson).values()):
+    elif not all(copies(log).values()):
         happened = "its new weights are not an exact copy of the trained network's."
     elif gaps == {SYNC} and len(episodes) >= 7:
         return
@@ -151,8 +152,8 @@ def test_dqn_target_network(dqn: Subject) -> None:
 def test_dqn_target_is_constant(dqn: Subject) -> None:
     """No gradient flows through the target network."""
     dqn.needs("dqn_target_network")
-    lesson = lesson_of(dqn)
-    if any(run.gradient is not None for run in lesson.target_runs(lesson.turns[-1])):
+    log = training_log(dqn)
+    if any(run.gradient is not None for run in log.target_runs(log.turns[-1])):
         mistake(
             "the target is a constant in the loss.",
             "a gradient was computed through the target network, which is wasted work at best.",

@@ -3,10 +3,11 @@
 from collections import Counter
 
 from tetrislab.course.checks.choices import chosen, explored, is_uneven, listed, shares
-from tetrislab.course.checks.replay import ALPHA
 from tetrislab.course.checks.rig import Board
 from tetrislab.course.checks.situations import LIMIT, Placement, Situation
-from tetrislab.course.checks.subject import Subject, mistake
+from tetrislab.course.checks.subject import Subject
+from tetrislab.course.checks.updates import ALPHA
+from tetrislab.course.checks.verdict import mistake
 
 EPSILON = 0.3
 

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from tetrislab.course.checks.choices import chosen, listed
 from tetrislab.course.checks.rig import Board, blame_a_lost_old_state
-from tetrislab.course.checks.subject import Subject, mistake
+from tetrislab.course.checks.subject import Subject
+from tetrislab.course.checks.verdict import mistake
 
 
 def test_plays(agent: Subject) -> None:

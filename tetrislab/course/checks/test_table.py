@@ -1,11 +1,12 @@
 """Checks of how TQAgent learns. They never see the table: they judge the agent by its choices."""
 
-from tetrislab.course.checks import replay
+from tetrislab.course.checks import updates
 from tetrislab.course.checks.choices import chosen, shares, tally
-from tetrislab.course.checks.replay import ALPHA, Replay, Rule
 from tetrislab.course.checks.rig import Board, blame_a_lost_old_state
 from tetrislab.course.checks.situations import LOSS
-from tetrislab.course.checks.subject import Subject, experiment, mistake
+from tetrislab.course.checks.subject import Subject, experiment
+from tetrislab.course.checks.updates import ALPHA, Replay, UpdateRule
+from tetrislab.course.checks.verdict import mistake
 
 
 def greedy_board(table: Subject) -> Board:
@@ -96,19 +97,19 @@ def test_table_state(table: Subject) -> None:
 @experiment
 def greedy_replay(table: Subject) -> Replay:
     placements, board = [set(own) for own in chosen(table)], greedy_board(table)
-    moves = replay.record(board)
+    moves = updates.record(board)
     for move in moves:
         placements[move.situation.tile].add(move.choice)
     return Replay(moves, [sorted(own) for own in placements], board.was_refused)
 
 
 @experiment
-def explanation(table: Subject) -> Rule | None:
+def explanation(table: Subject) -> UpdateRule | None:
     table.needs("table_greedy")
     return greedy_replay(table).explanation(table.preset)
 
 
-def rule_followed(table: Subject) -> Rule:
+def rule_followed(table: Subject) -> UpdateRule:
     """The rule that explains all of the agent's greedy choices."""
     if not (rule := explanation(table)):
         table.needs("table_update")
@@ -130,7 +131,7 @@ def test_table_update(table: Subject) -> None:
     revisit = "each term of the update: the reward, the next state's highest Q and the old Q."
     if not (rule := explanation(table)):
         table.needs("table_valid_moves", "table_state", "table_start")
-        example = greedy_replay(table).counterexample(Rule(ALPHA, table.preset.gamma))
+        example = greedy_replay(table).counterexample(UpdateRule(ALPHA, table.preset.gamma))
         mistake(expected, "it chose a placement that is then not the best.", revisit, example)
     if rule.flaw:
         departs(table, expected, rule.flaw, revisit, flaw="")
@@ -166,11 +167,11 @@ def test_table_end_of_game(table: Subject) -> None:
 
 def test_table_max_valid(table: Subject) -> None:
     """The max in the target is over valid placements only."""
-    if rule_followed(table).counts_invalid in (replay.ALWAYS, replay.FOR_OTHER_TILES):
+    if rule_followed(table).counts_invalid in (updates.ALWAYS, updates.FOR_OTHER_TILES):
         expected = "a state in which every valid placement is bad has a negative value."
         cause = "the max also counts invalid placements, whose Q stays 0"
         revisit = "which actions the max in the target ranges over."
-        departs(table, expected, cause, revisit, counts_invalid=replay.NEVER)
+        departs(table, expected, cause, revisit, counts_invalid=updates.NEVER)
 
 
 def test_table_is_its_own(table: Subject) -> None:
@@ -185,7 +186,7 @@ def test_table_is_its_own(table: Subject) -> None:
 
 def test_table_precision(table: Subject) -> None:
     """Q is stored precisely."""
-    precise = Rule(ALPHA, 1).rounding
+    precise = UpdateRule(ALPHA, 1).rounding
     if (rounding := rule_followed(table).rounding) != precise:
         cause = f"Q is off by up to {rounding}"
         revisit = "the table's number type, and any small term in the update."

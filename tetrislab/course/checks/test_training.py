@@ -8,17 +8,25 @@ from statistics import fmean, median
 
 from params import PRESETS, Params
 from tetrislab.course.checks.choices import listed
-from tetrislab.course.checks.lesson import takes_a_small_buffer
-from tetrislab.course.checks.replay import ALPHA, Rule, Table
 from tetrislab.course.checks.rig import Board
-from tetrislab.course.checks.situations import LIMIT, MID_GAME, Game, Move, Placement, Situation
-from tetrislab.course.checks.subject import Subject, mistake
+from tetrislab.course.checks.situations import (
+    LIMIT,
+    MID_GAME,
+    Move,
+    Placement,
+    ScriptedGame,
+    Situation,
+)
+from tetrislab.course.checks.subject import Subject
+from tetrislab.course.checks.training_log import takes_a_small_buffer
+from tetrislab.course.checks.updates import ALPHA, ReplayedTable, UpdateRule
+from tetrislab.course.checks.verdict import mistake
 from tetrislab.course.checks.weights import WEIGHTS
 
 PUZZLES, PUZZLES_TO_SOLVE = 8, 6
 
 
-def puzzles(game: Game) -> dict[Situation, set[Placement]]:
+def puzzles(game: ScriptedGame) -> dict[Situation, set[Placement]]:
     """Boards on which most placements lose, with those that do not. No column suits most boards."""
     found: dict[Situation, set[Placement]] = {}
     suited: Counter[int] = Counter()
@@ -70,8 +78,8 @@ def final_return(agent: Subject, preset: Params) -> float:
 
 def correct_return(preset: Params) -> float:
     """What the assignment's Q-learning gets in the last tenth of a task's episodes."""
-    game, total, last = Game(preset), 0, preset.episode_count // 10 + 1
-    real, table = game.real, Table(Rule(preset.alpha, preset.gamma), game.placements)
+    game, total, last = ScriptedGame(preset), 0, preset.episode_count // 10 + 1
+    real, table = game.real, ReplayedTable(UpdateRule(preset.alpha, preset.gamma), game.placements)
     real.stochastic_prob = preset.stochastic_prob
 
     def situation() -> Situation:

@@ -2,10 +2,13 @@
 
 Each check that does not pass costs its share of every task that it counts toward. A check that
 another mistake blocks costs its share too, so a further mistake cannot raise a mark.
-A check that is not listed here is a hint, and costs nothing.
+A check that is not listed here is a hint, and costs nothing. CHECK_WEIGHTS in params.py
+changes any of this for one course.
 """
 
 from typing import NamedTuple
+
+from params import CHECK_WEIGHTS
 
 LEAST_FOR_PLAYING = 0.25  # the costs never leave less than this to an agent that plays
 KEPT_WITHOUT_LEARNING = 0.25  # an agent that does not learn keeps this share of what is left
@@ -20,6 +23,7 @@ class Weight(NamedTuple):
 PLAYS, LEARNS = "plays", "learns"
 SMALL, MEDIUM, SERIOUS, GRAVE = 0.1, 0.15, 0.25, 0.4
 TABLE, EXPLORING, DQN = ("1a", "1b", "1c"), ("1b", "1c"), ("2a",)
+TASKS_OF = {"table": TABLE, "dqn": DQN}
 
 WEIGHTS = {
     "table_plays": Weight(PLAYS, TABLE, "The table agent does not play"),
@@ -64,9 +68,16 @@ WEIGHTS = {
 FULL_LENGTH = ("table_trains_1b", "table_trains_1c", "dqn_trains_2a")  # these run only on request
 
 
+def weight_of(check: str) -> Weight:
+    """A hint, or a check that is waived, costs 0 and counts toward no task."""
+    usual = WEIGHTS.get(check, Weight(0, TASKS_OF.get(check.partition("_")[0], ()), ""))
+    cost = CHECK_WEIGHTS.get(check, usual.cost)
+    return Weight(cost, usual.tasks if cost else (), usual.mistake)
+
+
 def share_earned(costs: list[float | str]) -> float:
     """The share of a task that is left after these costs."""
     if PLAYS in costs:
         return 0
-    left = max(1 - sum(cost for cost in costs if isinstance(cost, float)), LEAST_FOR_PLAYING)
+    left = max(1 - sum(cost for cost in costs if not isinstance(cost, str)), LEAST_FOR_PLAYING)
     return left * KEPT_WITHOUT_LEARNING if LEARNS in costs else left

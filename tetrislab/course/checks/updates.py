@@ -29,7 +29,7 @@ FLAWS = ("", RUNNING_TOTAL, INTEGERS, NO_FUTURE, MEAN, OLD_STATE, KEEPS_OLD_Q, O
 NEVER, ALWAYS, FOR_OTHER_TILES, UNTIL_TRIED = "never", "always", "for other tiles", "until tried"
 
 
-class Rule(NamedTuple):
+class UpdateRule(NamedTuple):
     alpha: float
     discount: float
     flaw: str = ""
@@ -38,10 +38,10 @@ class Rule(NamedTuple):
     rounding: float = 0.001  # Q-values this close count as tied
 
 
-class Table:
+class ReplayedTable:
     """Q under one rule. Where the rule leaves room, Q lies between `low` and `high`."""
 
-    def __init__(self, rule: Rule, placements: list[list[Placement]]) -> None:
+    def __init__(self, rule: UpdateRule, placements: list[list[Placement]]) -> None:
         self.rule, self.placements = rule, placements
         self.low: dict[Situation, dict[Placement, float]] = {}
         self.high: dict[Situation, dict[Placement, float]] = {}
@@ -97,17 +97,17 @@ class Replay(NamedTuple):
     placements: list[list[Placement]]  # for each tile, those that the agent has
     tries_invalid: bool  # fn_move has refused it
 
-    def fits(self, rule: Rule) -> bool:
-        table = Table(rule, self.placements)
+    def fits(self, rule: UpdateRule) -> bool:
+        table = ReplayedTable(rule, self.placements)
         for move in self.moves:
             if not table.is_best(move):
                 return False
             table.update(move)
         return True
 
-    def explanation(self, preset: Params) -> Rule | None:
+    def explanation(self, preset: Params) -> UpdateRule | None:
         """Of the rules that explain every move, the nearest to the assignment's."""
-        right = Rule(ALPHA, preset.gamma)
+        right = UpdateRule(ALPHA, preset.gamma)
         options = itertools.product(
             dict.fromkeys([ALPHA, preset.alpha, 0.2, 0.1]),  # a rate of 1 would fit too much
             dict.fromkeys([preset.gamma, *USUAL_DISCOUNTS]),
@@ -115,14 +115,14 @@ class Replay(NamedTuple):
             [(), (LOSS, LIMIT), (LIMIT,), (LOSS,)],
             [NEVER, ALWAYS, FOR_OTHER_TILES] + ([UNTIL_TRIED] if self.tries_invalid else []),
         )
-        rules = [Rule(*option) for option in options]
+        rules = [UpdateRule(*option) for option in options]
         rules.sort(key=lambda rule: sum(rule[i] != right[i] for i in range(3)))
         rules.append(right._replace(rounding=0.3))  # a table of float16
         return next(filter(self.fits, rules), None)
 
-    def counterexample(self, rule: Rule) -> str:
+    def counterexample(self, rule: UpdateRule) -> str:
         """A wrong choice, with the updates before it. Of the first few, the shortest is taken."""
-        table, examples = Table(rule, self.placements), []
+        table, examples = ReplayedTable(rule, self.placements), []
         updates: dict[tuple[Situation, Placement], list[str]] = defaultdict(list)
         for move in self.moves:
             row = table.row(move.situation)

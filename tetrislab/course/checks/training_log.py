@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from tetrislab.course.checks.network import (
+from tetrislab.course.checks.dqn_anatomy import (
     greedy_board,
     layout,
     network_is_visible,
@@ -22,10 +22,11 @@ from tetrislab.course.checks.network import (
 )
 from tetrislab.course.checks.rig import Board
 from tetrislab.course.checks.situations import LIMIT, LOSS, Move, Situation
-from tetrislab.course.checks.subject import Subject, experiment, not_checked
+from tetrislab.course.checks.subject import Subject, experiment
+from tetrislab.course.checks.verdict import not_checked
 
 if TYPE_CHECKING:
-    from tetrislab.course.checks.spy import Run, Step
+    from tetrislab.course.checks.spy import ForwardPass, OptimizerStep
 
 ALPHA, SYNC, GAMES = 0.0000123, 4, 40  # GAMES come after those that fill the buffer
 GAPS = [sign * gap for gap in (0.01, 0.1, 0.3, 0.7, 1.5, 3.5, 7.5, 15.5, 45.5) for sign in (1, -1)]
@@ -52,12 +53,12 @@ class Pull(NamedTuple):
 
 class Turn(NamedTuple):
     episode: int
-    runs: list[Run]
-    steps: list[Step]
+    runs: list[ForwardPass]
+    steps: list[OptimizerStep]
 
 
 @dataclass
-class Lesson:
+class TrainingLog:
     """All that happened. `moves` and `turns` have one entry for each move."""
 
     gamma: float
@@ -73,10 +74,10 @@ class Lesson:
     leaves_out_weights: bool = False  # some that a trained network uses never change
 
     @property
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[OptimizerStep]:
         return [step for turn in self.turns for step in turn.steps]
 
-    def target_runs(self, turn: Turn) -> list[Run]:
+    def target_runs(self, turn: Turn) -> list[ForwardPass]:
         return [run for run in turn.runs if run.network not in self.networks]
 
     def never_drawn(self, size: int) -> list[Move]:
@@ -108,7 +109,7 @@ class Lesson:
             return self.trained_outputs(len(self.turns), situation)[start : start + width]
         return self.target_outputs[situation][start : start + width]
 
-    def note_pulls(self, now: int, run: Run) -> None:
+    def note_pulls(self, now: int, run: ForwardPass) -> None:
         assert run.gradient is not None
         for row, column in np.argwhere(run.gradient):
             situation, start = self.places.get(run.inputs[row], (None, 0))
@@ -135,18 +136,18 @@ def takes_a_small_buffer(dqn: Subject) -> None:
         not_checked("it learns only with the course's replay_buffer_size. Use the argument.")
 
 
-def write_scripts(dqn: Subject, lesson: Lesson) -> list[list[Move]]:
+def write_scripts(dqn: Subject, log: TrainingLog) -> list[list[Move]]:
     """Games whose situations all give the network different inputs."""
     game, board, scripts = dqn.game, greedy_board(dqn), []
 
     def is_new(situation: Situation, tile_count: int) -> bool:
         runs = runs_in(spy, board, situation, tile_count)
         rows, width = rows_of(runs), runs[0].outputs.shape[1]
-        if any(row in lesson.places for row in rows):
+        if any(row in log.places for row in rows):
             return False
-        lesson.places |= {row: (situation, i * width) for i, row in enumerate(rows)}
+        log.places |= {row: (situation, i * width) for i, row in enumerate(rows)}
         outputs = np.random.randint(0, 30, len(rows) * width) + random.randint(-60, 60)
-        lesson.target_outputs[situation] = outputs.astype(float)
+        log.target_outputs[situation] = outputs.astype(float)
         return True
 
     with watching(dqn) as spy:
@@ -163,13 +164,13 @@ def write_scripts(dqn: Subject, lesson: Lesson) -> list[list[Move]]:
 
 
 @experiment
-def lesson_of(dqn: Subject) -> Lesson:
+def training_log(dqn: Subject) -> TrainingLog:
     network_is_visible(dqn)
     takes_a_small_buffer(dqn)
-    lesson = Lesson(dqn.preset.gamma, [list(outputs) for outputs in layout(dqn).placements])
-    scripts = write_scripts(dqn, lesson)
-    lesson.moves = [move for script in scripts for move in script]
-    lesson.numbers = {move.situation: number for number, move in enumerate(lesson.moves)}
+    log = TrainingLog(dqn.preset.gamma, [list(outputs) for outputs in layout(dqn).placements])
+    scripts = write_scripts(dqn, log)
+    log.moves = [move for script in scripts for move in script]
+    log.numbers = {move.situation: number for number, move in enumerate(log.moves)}
     board = Board(
         dqn,
         alpha=ALPHA,
@@ -182,33 +183,33 @@ def lesson_of(dqn: Subject) -> Lesson:
 
         def note_turn() -> None:
             for run in spy.runs:
-                if run.gradient is not None and run.network in lesson.networks:
-                    lesson.note_pulls(len(lesson.turns), run)
+                if run.gradient is not None and run.network in log.networks:
+                    log.note_pulls(len(log.turns), run)
             # A network counts as trained from the move after its first step.
-            lesson.networks = set(spy.trained)
-            lesson.turns.append(Turn(episode, spy.runs, spy.steps))
+            log.networks = set(spy.trained)
+            log.turns.append(Turn(episode, spy.runs, spy.steps))
             spy.clear()
 
-        spy.rig, board.after_move, played = lesson.rig, note_turn, []
+        spy.rig, board.after_move, played = log.rig, note_turn, []
         for episode, script in enumerate(scripts):  # noqa: B007 (note_turn reads it)
             played += board.play(script)
-    lesson.moves, lesson.leaves_out_weights = played, spy.leaves_out_weights()
-    versions = {run.weights for turn in lesson.turns for run in turn.runs}
-    if not lesson.steps and len(versions) > len(spy.networks) + 20:
+    log.moves, log.leaves_out_weights = played, spy.leaves_out_weights()
+    versions = {run.weights for turn in log.turns for run in turn.runs}
+    if not log.steps and len(versions) > len(spy.networks) + 20:
         not_checked("no torch optimizer changes the weights, and only those can be observed.")
-    return lesson
+    return log
 
 
-def with_steps(dqn: Subject) -> Lesson:
-    """The lesson, if the optimizer stepped often enough in it to be judged."""
-    if len(lesson_of(dqn).steps) < 20:
+def log_of_steps(dqn: Subject) -> TrainingLog:
+    """The log, if the optimizer stepped often enough in it to be judged."""
+    if len(training_log(dqn).steps) < 20:
         dqn.needs("dqn_steps")
-    return lesson_of(dqn)
+    return training_log(dqn)
 
 
-def with_pulls(dqn: Subject) -> Lesson:
-    """The lesson, if a network was trained in it."""
-    if not with_steps(dqn).pulls:
+def log_of_trained_outputs(dqn: Subject) -> TrainingLog:
+    """The log, if a network was trained in it."""
+    if not log_of_steps(dqn).pulls:
         dqn.needs("dqn_gradient", "dqn_activations")
         not_checked("the network that is trained cannot be observed.")
-    return lesson_of(dqn)
+    return training_log(dqn)

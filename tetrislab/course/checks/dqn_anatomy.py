@@ -11,10 +11,11 @@ import numpy as np
 
 from tetrislab.course.checks.rig import Board
 from tetrislab.course.checks.situations import Placement, Situation
-from tetrislab.course.checks.subject import Subject, experiment, not_checked
+from tetrislab.course.checks.subject import Subject, experiment
+from tetrislab.course.checks.verdict import not_checked
 
 if TYPE_CHECKING:
-    from tetrislab.course.checks.spy import Anatomy, Layer, Run, Spy
+    from tetrislab.course.checks.spy import Anatomy, ForwardPass, Layer, Spy
 
 
 def greedy_board(dqn: Subject, **arguments: float) -> Board:
@@ -55,7 +56,7 @@ def watching(dqn: Subject) -> AbstractContextManager[Spy]:
     return spying(anatomy(dqn))
 
 
-def runs_in(spy: Spy, board: Board, situation: Situation, tile_count: int = 0) -> list[Run]:
+def runs_in(spy: Spy, board: Board, situation: Situation, tile_count: int = 0) -> list[ForwardPass]:
     """What the network is given, and gives, when the agent chooses a greedy move."""
     for _ in range(30):  # some agents never quite stop exploring
         spy.clear()
@@ -65,7 +66,7 @@ def runs_in(spy: Spy, board: Board, situation: Situation, tile_count: int = 0) -
     not_checked("the network that chooses the moves cannot be observed.")
 
 
-def rows_of(runs: list[Run]) -> list[bytes]:
+def rows_of(runs: list[ForwardPass]) -> list[bytes]:
     """The input. It has several rows if the network scores one placement at a time."""
     return list(dict.fromkeys(row for run in runs for row in run.inputs))
 
@@ -117,13 +118,13 @@ class Chooser:
         return found
 
 
-class Layout(NamedTuple):
+class OutputLayout(NamedTuple):
     placements: list[dict[int, Placement]]  # for each tile, by the number of the output
     prefers_lowest: bool
 
 
 @experiment
-def layout(dqn: Subject) -> Layout:
+def layout(dqn: Subject) -> OutputLayout:
     game, board = dqn.game, greedy_board(dqn)
     with watching(dqn) as spy:
         choosers = [Chooser(spy, board, game.situation(tile)) for tile in game.tiles]
@@ -131,5 +132,5 @@ def layout(dqn: Subject) -> Layout:
         if len(set(highest[game.busiest_tile].values())) <= 1:
             lowest = [chooser.placements(sign=-1) for chooser in choosers]
             if len(set(lowest[game.busiest_tile].values())) > 1:
-                return Layout(lowest, prefers_lowest=True)
-    return Layout(highest, prefers_lowest=False)
+                return OutputLayout(lowest, prefers_lowest=True)
+    return OutputLayout(highest, prefers_lowest=False)
