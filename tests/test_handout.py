@@ -8,8 +8,8 @@ import subprocess
 import sys
 import zipfile
 from dataclasses import replace
-from importlib.metadata import distributions
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from conftest import ROOT, integration, run_process
@@ -60,11 +60,19 @@ def test_the_handout_cites_no_docs_since_it_has_none():
     assert not [name for name, text in student_files().items() if "docs/" in text]
 
 
-def test_the_autograder_can_be_made_on_a_computer_without_torch(monkeypatch):
-    others = [package for package in distributions() if package.name != "torch"]
-    assert "pytorch-cpu<=2." in autograder_files("")["conda-packages.txt"]
-    monkeypatch.setattr("tetrislab.instructor.handout.distributions", lambda: others)
-    assert autograder_files("")["conda-packages.txt"].endswith("pytorch-cpu\n")
+def test_the_autograder_gets_exactly_the_instructors_versions(monkeypatch):
+    installed = {"torch": "2.16.3+cu130", "NumPy": "2.5.7", "ruff": "1.0"}
+    packages = [SimpleNamespace(name=name, version=v) for name, v in installed.items()]
+    monkeypatch.setattr("tetrislab.instructor.handout.distributions", lambda: packages)
+    files = autograder_files("h5py>=3\nnumpy>=2\n# ruff\ntorch>=2; python_version > '3'\n")
+    assert files["versions.txt"] == "numpy==2.5.7\ntorch==2.16.3\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Gradescope runs Linux")
+def test_gradescope_gets_results_even_if_the_run_dies():
+    make_files({"run_autograder": autograder_files("")["run_autograder"], "source/no-python": ""})
+    assert subprocess.run(["bash", "run_autograder"], capture_output=True).returncode
+    assert "not your mark" in json.loads(Path("results/results.json").read_text())["output"]
 
 
 def test_the_autograder_replaces_only_its_own_zip_file(cli):

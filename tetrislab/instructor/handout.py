@@ -1,7 +1,6 @@
 """Makes the student's package from this very source, so that the two cannot drift apart."""
 
 import re
-import sys
 from importlib.metadata import distributions, requires
 from pathlib import Path
 
@@ -50,19 +49,15 @@ def autograder_files(requirements: str) -> dict[str, str]:
     """What Gradescope needs beside the handout. It gets the versions that are installed here."""
     installed = {package.name.lower(): package.version for package in distributions()}
     needed = sorted(set(re.findall(r"(?m)^\w[\w-]*", requirements.lower())))
-    pins = [
-        f"{name}=={installed[name]}\n" for name in needed if name in installed and name != "torch"
-    ]
-    python = "{}.{}".format(*sys.version_info)
-    torch = f"<={installed['torch'].partition('+')[0]}" if "torch" in installed else ""
+    # A build's own label, as in 2.16.0+cu130, is left out.
+    pins = [f"{name}=={installed[name].split('+')[0]}\n" for name in needed if name in installed]
     modules = ["tetrislab/instructor/__init__.py", "tetrislab/instructor/autograder.py"]
     # The self-test needs these, and setup.sh deletes them after it.
     modules += [f"tetrislab/learning/{file.name}" for file in ROOT.glob("tetrislab/learning/*.py")]
     return {name: source(name) for name in modules} | {
         "setup.sh": source("tetrislab/instructor/templates/setup.sh"),
         "run_autograder": source("tetrislab/instructor/templates/run_autograder.sh"),
-        "conda-packages.txt": f"python={python}\npip\npytorch-cpu{torch}\n",
-        "pip-packages.txt": "".join(pins),
+        "versions.txt": "".join(pins),
         "self-test/agentClass.py": source("agentClass.py"),
     }
 
