@@ -95,9 +95,9 @@ PARAM_TASK2b = replace(PARAM_TASK2a, task="2b", N_row=8, N_col=8, tile_size=4, e
 
 # The points of each task. The checks give those of 1a, 1b, 1c and 2a, and a person those of 1d.
 POINTS = {"1a": 3, "1b": 1, "1c": 1, "1d": 1, "2a": 4, "2b": 2}
-# Task 2b: the mean return that a strategy must reach, and the share of the points that it earns.
-THRESHOLDS_2B = {-50: 0.25, 0: 0.5, 100: 0.75, 500: 1.0}
-# Other weights for some checks, by their names in docs/grading.md. A weight of 0 waives a check.
+# Task 2b: mean returns, and the share of the points that each earns. It rises evenly between them.
+THRESHOLDS_2B = {-90: 0, -50: 0.25, 0: 0.5, 100: 0.75, 500: 1.0}
+# Other weights for some checks, by their names in tetrislab/course/checks/weights.py. 0 waives one.
 CHECK_WEIGHTS: dict[str, float] = {}
 # An instructor's own lines for the top of the assignment, such as the deadline.
 COURSE_NOTES = ""

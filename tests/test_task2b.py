@@ -1,15 +1,19 @@
 """Task 2b's mark."""
 
 import copy
+import itertools
+import threading
 from pathlib import Path
 
+import numpy as np
 import pytest
 from conftest import integration
 from test_downloads import SOLVED, make_files
 
 from gameboardClass import TGameBoard
-from params import POINTS, THRESHOLDS_2B
-from tetrislab.course.task2b import play, score_of
+from tetrislab.course.containment import Limits
+from tetrislab.course.submissions import of_student
+from tetrislab.course.task2b import MOST_GAMES, enough_of, play, score, score_of, share_for
 
 # A player with a strategy in its own format: the price of a hole.
 AGENT = """
@@ -91,12 +95,43 @@ def test_writing_on_the_board_does_not_count():
     assert played(Watcher(lambda watcher: watcher.gameboard.board.fill(-1))) == [-100] * 60
 
 
-def test_points_follow_the_thresholds():
-    for threshold, share in THRESHOLDS_2B.items():
-        score = score_of([threshold - 10, threshold + 10])
-        assert (score.points, score.mean) == (share * POINTS["2b"], threshold)
-        assert score.margin == pytest.approx(19.6)
-        assert score_of([threshold - 0.1] * 2).points < score.points
+@pytest.mark.parametrize(
+    ("mean", "points"), [(-99, 0), (-70, 0.25), (0, 1), (50, 1.25), (460, 1.95), (900, 2)]
+)
+def test_points_rise_evenly_between_the_thresholds(mean, points):
+    score = score_of([mean - 10, mean + 10] * 250, without_strategy=[])
+    assert (score.points, score.mean) == (points, mean)
+    assert score.margin == pytest.approx(0.88, abs=0.01)
+
+
+@pytest.mark.parametrize("mean", [-50, 0, 100, 500])
+def test_luck_moves_a_mark_by_under_a_tenth_of_a_point(mean):
+    """For a reckless player: it loses every game, but may first clear four rows."""
+    rng, chance = np.random.default_rng(0), (mean + 100) / 1000
+    players = (iter(1000.0 * rng.poisson(chance, MOST_GAMES) - 100) for _ in range(100))
+    marks = np.array([score_of(enough_of(games), []).points for games in players])
+    assert np.mean(abs(marks - 2 * share_for(mean)) < 0.1) >= 0.95
+
+
+def test_a_steady_player_plays_only_one_round():
+    assert len(enough_of(itertools.cycle([30.0, 50.0]))) == 500
+
+
+def test_a_strategy_must_do_better_than_none():
+    returns = [100.0, 300.0] * 250
+    assert score_of(returns, [-100.0] * 200).points > 1.5
+    assert score_of(returns, [299.0, 99.0] * 100)[1:3] == (0, 2)
+    assert score_of([-100.0] * 500, [-100.0] * 200)[1:3] == (0, 0)  # there is nothing to decide
+
+
+@integration
+def test_a_rule_with_an_empty_strategy_file_is_left_to_a_person():
+    rule = AGENT.replace("self.episode = 0", "self.price = 4").replace("self.price = float", "")
+    make_files({"agentClass.py": SOLVED, "agent2b.py": rule, "strategy2b.pt": ""}, "ann")
+    limits = Limits(120, 4000, 100)
+    result = score(of_student(Path("ann")), "class", limits, threading.Event())
+    assert (result.points, result.unchecked) == (0, 2) and result.mean > 0
+    assert "as well without its strategy" in result.message
 
 
 @integration
@@ -107,8 +142,8 @@ def test_strategies_are_played_ranked_and_marked(cli):
     ann, bo, cy, di = cli("grade", "class", "output=out")["submissions"].values()
     assert ann["leaderboard"] == bo["leaderboard"]
     assert ann["leaderboard"][0]["value"] > 0 > -90 > cy["leaderboard"][0]["value"]
-    assert (ann["score"], cy["score"]) == (1, 0)
+    assert 1 < ann["score"] < 1.5 and cy["score"] == 0
     assert "leaderboard" not in di and "in fn_load_strategy" in di["tests"][-1]["output"]
     page = Path("out/class.html").read_text("utf-8")
     assert "<td>1</td><td>bo</td>" in page and "<td>3</td><td>cy</td>" in page
-    assert "<td>di</td><td>mark 2b by hand</td>" in page
+    assert "<td>di</td><td>2b</td>" in page

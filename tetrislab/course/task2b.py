@@ -1,9 +1,9 @@
 """Task 2b's mark: the handed-in strategy plays, in a process of its own."""
 
+import itertools
 import json
 import os
 import random
-import statistics
 import sys
 import threading
 from collections.abc import Iterator
@@ -11,18 +11,26 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
+import numpy as np
+
 from gameboardClass import TGameBoard
-from params import POINTS, PRESETS, THRESHOLDS_2B
+from params import POINTS, PRESETS, THRESHOLDS_2B, Params
 from tetrislab.course.checks.subject import Subject
 from tetrislab.course.checks.verdict import Verdict
 from tetrislab.course.containment import Limits
 from tetrislab.course.copying import MAX_BYTES, run_on_copy
 from tetrislab.course.submissions import AGENT_2B, Submission
 from tetrislab.errors import InputError
-from tetrislab.runs.loading import load_player
+from tetrislab.runs.build import make_agent, make_board, seed_globals
+from tetrislab.runs.comparing import margin_95
+from tetrislab.runs.loading import load_player, without_learning
+from tetrislab.saving.greedy import LATE
 from tetrislab.saving.runfile import is_foreign, read_run
 
-GAMES, SECONDS = 500, 600
+GAMES, MOST_GAMES = 500, 5000  # rounds of so many games are played until luck matters little
+LUCK = 0.04  # "little": the mean's 95% interval moves the mark by at most this share of the points
+GAMES_WITHOUT_STRATEGY = 200
+SECONDS = 600
 STRATEGY_MB = MAX_BYTES // 10**6
 NOT_HANDED_IN = "This task is optional, and no strategy2b.h5 was handed in."
 POSITION = ("cur_tile_type", "tile_x", "tile_y", "tile_orientation", "tile_count", "gameover")
@@ -38,7 +46,7 @@ class Score(NamedTuple):
 
 def strategy_in(folder: Path) -> Path | None:
     """strategy2b with any ending. Our own format comes first."""
-    files = [file for file in folder.glob("[Ss]trategy2[Bb].*") if file.suffix != ".py"]
+    files = [f for f in folder.glob("[Ss]trategy2[Bb].*") if f.suffix != ".py" and f.is_file()]
     return min(files, key=lambda file: (file.suffix != ".h5", file.name), default=None)
 
 
@@ -66,25 +74,44 @@ def play(shown: Any, seed: str, games: int) -> Iterator[float]:
         yield total
 
 
-def mean_and_margin(returns: list[float]) -> tuple[float, float]:
-    """The mean, and how far its 95% interval reaches to each side."""
-    return statistics.fmean(returns), 1.96 * statistics.stdev(returns) / len(returns) ** 0.5
+def share_for(mean: float) -> float:
+    """The share of the points. It rises evenly from each threshold to the next."""
+    thresholds, shares = zip(*sorted(THRESHOLDS_2B.items()), strict=True)
+    return float(np.interp(mean, thresholds, shares, left=0))
 
 
-def score_of(returns: list[float]) -> Score:
-    mean, margin = mean_and_margin(returns)
-    reached = [share for threshold, share in THRESHOLDS_2B.items() if mean >= threshold]
+def enough_of(games: Iterator[float]) -> list[float]:
+    """The returns of as many rounds as it takes to be sure of the mark."""
+    returns: list[float] = []
+    while len(returns) < MOST_GAMES:
+        returns += itertools.islice(games, GAMES)
+        mean, margin = float(np.mean(returns)), margin_95(returns)
+        low, share, high = map(share_for, (mean - margin, mean, mean + margin))
+        if max(high - share, share - low) <= LUCK:
+            break
+    return returns
+
+
+def score_of(returns: list[float], without_strategy: list[float]) -> Score:
+    """`without_strategy` has the first of the same games, if the agent could play them."""
+    mean, margin = float(np.mean(returns)), float(margin_95(returns))
     message = (
-        f"The mean return of {len(returns)} games is {mean:,.1f} "
+        f"The mean return of {len(returns):,} games is {mean:,.1f} "
         f"(95% interval {mean - margin:,.1f} to {mean + margin:,.1f})."
     )
-    if above := [threshold for threshold in THRESHOLDS_2B if threshold > mean]:
-        message += f" The next threshold is {min(above):g}."
-    return Score(message, round(POINTS["2b"] * max(reached, default=0), 2), 0, mean, margin)
+    points = round(POINTS["2b"] * share_for(mean), 2)
+    gains = np.subtract(returns[: len(without_strategy)], without_strategy)
+    if points and without_strategy and gains.mean() <= margin_95(gains):
+        message += (
+            f" But the agent does as well without its strategy file, on the first {len(gains)} of "
+            f"them. If a person finds that it has learned to play, that is worth {points:g} points."
+        )
+        return Score(message, 0, POINTS["2b"], mean, margin)
+    return Score(message, points, 0, mean, margin)
 
 
 def score(submission: Submission, seed: str, limits: Limits, cancelled: threading.Event) -> Score:
-    """What cannot be played is left to a person."""
+    """What cannot be played, or does not need its strategy, is left to a person."""
     agent_file = submission.agent_file
     if not agent_file or submission.is_loose:
         return Score(NOT_HANDED_IN)
@@ -93,14 +120,14 @@ def score(submission: Submission, seed: str, limits: Limits, cancelled: threadin
         return Score(f"{AGENT_2B} has no strategy2b.h5 beside it.", unchecked=POINTS["2b"])
     if not strategy:
         return Score(NOT_HANDED_IN)
-    if strategy.is_file() and strategy.stat().st_size > MAX_BYTES:
+    if strategy.stat().st_size > MAX_BYTES:
         return Score(f"{strategy.name} has more than {STRATEGY_MB} MB.", unchecked=POINTS["2b"])
     player = own_agent if own_agent.is_file() else agent_file
     words = [__name__, strategy.name, seed]
     lines, stop = run_on_copy(submission._replace(agent_file=player), words, limits, cancelled)
     last = lines[-1] if lines else {}
     if "returns" in last:
-        return score_of(last["returns"])
+        return score_of(last["returns"], last["without_strategy"])
     message = f"{player.name} could not play {strategy.name}: {last.get('error', stop)}"
     return Score(message, unchecked=POINTS["2b"])
 
@@ -113,24 +140,41 @@ def main(strategy_file: str, seed: str, record_file: str, *agent_files: str) -> 
         with open(record_file, "a", encoding="utf-8") as record:
             print(json.dumps(entry), file=record)
 
-    def play_all(subject: Subject) -> list[float]:
+    def settings() -> Params:
         params = preset if is_foreign(strategy) else read_run(strategy, groups=()).params
-        params = replace(params, seed=0, device="cpu", **preset.game._asdict())
+        return replace(params, seed=0, device="cpu", **preset.game._asdict())
+
+    def games_on(board: Any) -> Iterator[float]:
+        for total in play(board, seed, MOST_GAMES):
+            write()
+            yield total
+
+    def without_strategy(subject: Subject) -> list[float]:
+        params = without_learning(settings())
+        board = make_board(params, make_agent(params, subject.cls), TGameBoard)
+        board.agent.episode = LATE
+        seed_globals(params.seed, uses_torch=False)  # the same draws as with the strategy
+        return list(itertools.islice(games_on(board), GAMES_WITHOUT_STRATEGY))
+
+    def with_strategy(subject: Subject) -> list[float]:
+        params = settings()
         try:
             board = load_player(strategy, params, subject.cls, TGameBoard)
         except InputError as error:
             raise error.__cause__ or error from None  # the student's own line, if it was that
-        returns = []
-        for total in play(board, seed, GAMES):
-            returns.append(total)
-            write()
-        return returns
+        return enough_of(games_on(board))
 
     write()
-    try:  # as in the checks, the agent is given the folders, screen or GPU that it expects
-        write(returns=Subject("dqn", list(map(Path, agent_files))).once(play_all))
-    except Verdict as finding:
-        write(error=finding.happened)
+    # As in the checks, the agent is given the folders, screen or GPU that it expects.
+    subject = Subject("dqn", list(map(Path, agent_files)))
+    try:  # this comes first, since loading may leave the strategy in the agent's module
+        untrained = subject.once(without_strategy)
+    except Verdict:
+        untrained = []  # it cannot play without its strategy
+    try:
+        write(returns=subject.once(with_strategy), without_strategy=untrained)
+    except Verdict as verdict:
+        write(error=verdict.happened)
     os._exit(0)  # do not wait for an agent's threads
 
 
