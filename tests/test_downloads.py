@@ -44,14 +44,14 @@ def make_files(files, folder="."):
         Path(folder, name).write_bytes(content.encode() if isinstance(content, str) else content)
 
 
-def found_in(*paths):
+def found_in(*paths, layout=""):
     Path("scratch").mkdir(exist_ok=True)
-    return find([*map(Path, paths)], Path("scratch"), Path("grades"))
+    return find([*map(Path, paths)], Path("scratch"), Path("grades"), layout)
 
 
-def graded(*paths):
+def graded(*paths, layout=""):
     """By student: the text of the file that is graded."""
-    students = found_in(*paths).students
+    students = found_in(*paths, layout=layout).students
     return {s.name: s.agent_file and s.agent_file.read_text() for _, s in students}
 
 
@@ -121,8 +121,8 @@ DOWNLOADS = {
         [],
     ),
     "a class, in zip files": (
-        {f"hw3_2026_{n}.zip": zipped({"agentClass.py": NEW}) for n in ("1002_ann", "1005_bo")},
-        ["hw3_2026_1002_ann", "hw3_2026_1005_bo"],
+        {f"hw3_{n}.zip": zipped({"agentClass.py": NEW}) for n in ("1002_ann", "1005_bo")},
+        ["hw3_1002_ann", "hw3_1005_bo"],
         [],
     ),
     "a class, with dates": (
@@ -173,6 +173,41 @@ def test_canvas_files_get_their_own_names_back():
         "agentClass.py": NEW, "network.py": "network", "q.npy": "q", "q-1.npy": "q",
         "text.html": "text",
     }  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("names", "ids"),
+    [
+        (["ann_7_31_hw.py", "bo_98765_12345678_hw.py"], ["7", "98765"]),
+        (["ann_101_9001_1_hw.py", "bo_102_5_hw.py"], ["101", "102"]),
+        (["team_12_LATE_105_9006_2026_hw.py", "team_13_106_text.html"], ["105", "106"]),
+        (["ann_7_9001_2026_hw.py", "ann_7_9002_plot.png"], ["7"]),
+    ],
+)
+def test_canvas_ids_come_from_each_name_and_not_from_the_others_sizes(names, ids):
+    make_files(dict.fromkeys(names, SOLVED), "all")
+    assert sorted(student.id for student, _ in found_in("all").students) == ids
+
+
+def test_a_canvas_name_that_can_be_read_in_two_ways_is_asked_about():
+    make_files({"ann_101_9001_2026_hw.py": SOLVED}, "all")
+    with pytest.raises(InputError, match="from Canvas's user 101 or 9001"):
+        found_in("all")
+
+
+@pytest.mark.parametrize(
+    ("names", "doubt"),
+    [
+        (["hw3_2026_1002_ann", "hw3_2026_1005_bo"], "2 solutions would all be hw3_2026's"),
+        (["ann_2026_1115_hw", "bo_2026_1115_hw"], "two students would have one id"),
+        (["ann_2026_1115_hw", "bo"], "bo.py is not named so"),
+    ],
+)
+def test_names_that_only_look_like_canvas_are_asked_about(cli, names, doubt):
+    make_files({f"{name}.py": SOLVED for name in names}, "all")
+    assert doubt in cli("grade", "all", status=2)
+    assert list(graded("all", layout="class")) == names
+    assert "Canvas" in found_in("all", layout="canvas").layout
 
 
 def test_a_file_uploaded_beside_a_zip_file_joins_the_code():
@@ -237,11 +272,14 @@ def test_folders_as_students_and_instructors_leave_them():
         "gus/agent2b.py": "class TDQNAgent: pass",
     }
     make_files(files, "class")
-    assert graded("class") == {
+    with pytest.raises(InputError, match="Add layout=student or layout=class"):
+        graded("class")
+    assert graded("class", layout="class") == {
         **dict.fromkeys(["ann", "bob", "cai", "dan", "agentClass_fay"], NEW),
-        **{"class": skeleton(), "eve": None, "gus": files["gus/deep.py"]},
+        **{"agentClass": skeleton(), "eve": None, "gus": files["gus/deep.py"]},
     }
-    assert [len(graded(f"class/{name}")) for name in ("ann", "bob", "cai", "gus")] == [1] * 4
+    assert [len(graded(f"class/{name}")) for name in ("bob", "cai", "gus")] == [1] * 3
+    assert graded("class/ann", layout="student") == {"ann": NEW}
 
 
 def test_a_virtual_environment_of_any_name_is_skipped():

@@ -3,20 +3,28 @@
 import ast
 import csv
 import json
+import os
 import re
+import shutil
 import sys
+import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from conftest import ROOT, integration
 from test_downloads import DOWNLOADS, SOLVED, make_files, zipped
 
+import params
 import tetris
 from tetrislab.course.checks.verdict import Verdict
+from tetrislab.course.task2b import Score
 from tetrislab.errors import InputError
+from tetrislab.instructor.appeal import appeal
 from tetrislab.instructor.assignment import skeleton
 from tetrislab.instructor.gradebook import read_gradebook
-from tetrislab.instructor.sameness import fingerprints, same_code
+from tetrislab.instructor.sameness import fingerprints, same_work
+from tetrislab.settings import SHIPPED
 
 PLAIN = (ROOT / "benchmarks/plain.py").read_text()
 FAILS, UNCHECKABLE = f"{SOLVED}# failed", f"{SOLVED}# not checked"
@@ -34,6 +42,7 @@ def quick_checks(monkeypatch):
         return [Verdict(status if kind == "dqn" else "passed", check=f"{kind}_plays")]
 
     monkeypatch.setattr("tetrislab.course.marking.check_agent", check_agent)
+    monkeypatch.setattr("tetrislab.instructor.classpage.picture", lambda *_: "")  # for speed
 
 
 def read(path="out/grades.csv", separator=","):
@@ -142,15 +151,12 @@ def test_ctrl_c_keeps_those_who_were_graded(monkeypatch):
     ("source", "file", "head", "row"),
     [
         ("Canvas", "canvas.csv", "Student,ID,SIS User ID,SIS Login ID,Section", "ann,101,,,,9"),
-        ("Canvas", "canvas.csv", "Student,ID", "bo,102,,,,"),
         ("Gradescope", "canvas.csv", "Student,ID,SIS User ID", "Åsa Öberg,,007,,,9"),
         ("Gradescope", "moodle.csv", "Full name,ID number", "Åsa Öberg,007,asa@example.org,9"),
-        ("Moodle", "moodle-worksheet.csv", "Identifier,Full name", "Participant 101,Ann A,9,-"),
         ("Blackboard", "blackboard.csv", "Username", "ab12,9"),
     ],
 )
-def test_the_marks_go_back_to_the_site(cli, monkeypatch, source, file, head, row):
-    monkeypatch.setattr("tetrislab.instructor.classpage.spread", lambda _: "")  # for speed
+def test_the_marks_go_back_to_the_site(cli, source, file, head, row):
     make_files({"all.zip": zipped(DOWNLOADS[source][0])})
     cli("grade", "all.zip", "output=out")
     rows = read(f"out/{file}")
@@ -181,7 +187,7 @@ def test_the_same_code_is_found_under_other_names():
     texts = {"ann": disguised(PLAIN), "bo": changed, "cy": disguised(changed)}
     texts |= {"di": skeleton(), "eve": skeleton(), "fay": "def ("}
     make_files({f"{name}.py": text for name, text in texts.items()})
-    assert same_code({name: fingerprints(Path(f"{name}.py")) for name in texts}) == {
+    assert same_work({name: fingerprints(Path(f"{name}.py")) for name in texts}) == {
         ("ann", "this repository's benchmarks/plain.py"): ["TQAgent", "TDQNAgent"],
         ("bo", "cy"): ["TQAgent", "TDQNAgent"],
     }
@@ -194,8 +200,186 @@ def test_the_class_page_covers_all_who_were_ever_graded(cli):
     cli("grade", "class/di.py", "output=out")
     page = Path("out/class.html").read_text("utf-8")
     assert "<td>The DQN does not play</td><td>2</td>" in page
-    assert "<td>a&amp;lt</td><td>mark 2a by hand</td>" in page
+    assert "<td>a&amp;lt</td><td>2a</td>" in page
+    assert '<a href="a%26lt/feedback.txt">' in page
     assert re.search(r"<td>di, .*plain\.py</td>", page)
+
+
+@pytest.mark.usefixtures("quick_checks")
+def test_only_those_with_an_undecided_task_need_a_person(cli):
+    files = {"ann_LATE_101_1_agentClass.py": FAILS, "ann_LATE_101_2_answers.md": ""}
+    make_files(files | {"bo_102_3_hw.py": UNCHECKABLE, "cy_103_4_hw.py": UNCHECKABLE}, "all")
+    cli("grade", "all", "output=out")
+    type_in({"cy_103": {"2a by hand": "2"}})
+    cli("grade", "out/grades.csv")
+    part = Path("out/class.html").read_text("utf-8").split("<h2>")[1]
+    assert part.startswith("Who needs") and re.findall(r"<tr><td>(\w+)", part) == ["bo_102"]
+
+
+def test_equal_strategy_files_are_found_ours_among_them():
+    texts = {"ann": b"1", "bo": b"1", "cy": b"2", "di": SHIPPED.read_bytes()}
+    make_files({f"{name}/strategy2b.h5": text for name, text in texts.items()})
+    assert same_work({name: fingerprints(Path(name)) for name in texts}) == {
+        ("ann", "bo"): ["strategy2b.h5"],
+        ("di", "this repository's strategy for 2b"): ["strategy2b.h5"],
+    }
+
+
+CANVAS = {"ann_101_5001_agentClass.py": SOLVED, "bob_LATE_102_5002_agentClass.py": FAILS}
+
+
+@pytest.mark.usefixtures("quick_checks")
+def test_grading_a_mended_folder_changes_only_the_marks(cli):
+    make_files(CANVAS, "all")
+    cli("grade", "all", "output=out")
+    make_files({"bob_102/agentClass.py": SOLVED})
+    cli("grade", "bob_102", "output=out")
+    assert column("late") == {"ann_101": "", "bob_102": "late"}
+    assert {r["ID"]: r["Tetris"] for r in read("out/canvas.csv")[1:]} == {"101": "9", "102": "9"}
+    assert Path("out/bob_102/as-graded/agentClass.py").read_text() == SOLVED
+    (earlier,) = Path("out/earlier").glob("bob_102*.zip")
+    assert zipfile.ZipFile(earlier).read("agentClass.py").decode() == FAILS
+
+
+@pytest.mark.usefixtures("quick_checks")
+def test_canvas_gets_no_byte_order_mark_no_empty_mark_and_no_stale_one(cli):
+    make_files(CANVAS | {"cy_103_5003_agentClass.py": UNCHECKABLE}, "all")
+    cli("grade", "all", "output=out")
+    assert Path("out/canvas.csv").read_bytes().startswith(b'"Student"')
+    assert [row["ID"] for row in read("out/canvas.csv")] == ["", "101", "102"]
+    make_files(dict.fromkeys(CANVAS, UNCHECKABLE), "all")
+    cli("grade", "all", "output=out")
+    assert not Path("out/canvas.csv").exists()
+
+
+WORKSHEET = """Identifier,Full name,Status,Group,Grade,Last modified (grade)
+Participant 7,Zoe Z,Submitted,Team Blue,,-
+Participant 8,Ann O'Neil,Submitted,Team Red,3.00,"Monday, 4 January 2027, 9:00"
+Participant 9,Bo B,Submitted,Team Red,,-
+"""
+
+
+def filled_in(cli, folders, worksheet, *options):
+    make_files({f"all/{name}_assignsubmission_file/agentClass.py": SOLVED for name in folders})
+    make_files({"site.csv": worksheet})
+    cli("grade", "all", "output=out")
+    assert [file.name for file in Path("out").glob("*.csv")] == ["grades.csv"]
+    remarks = cli("grade", "out/grades.csv", "worksheet=site.csv", *options)["remarks"]
+    return [list(row.values()) for row in read("out/to-import.csv")], remarks
+
+
+@pytest.mark.usefixtures("quick_checks")
+def test_a_moodle_teams_mark_goes_to_its_members(cli):
+    rows, remarks = filled_in(cli, ["Team Red_7"], WORKSHEET)
+    assert [(row[0], *row[4:]) for row in rows] == [
+        ("Participant 8", "9", "Monday, 4 January 2027, 9:00"),
+        ("Participant 9", "9", "-"),
+    ]
+    assert remarks == ["The row of Participant 7, Zoe Z fits no graded student."]
+
+
+@pytest.mark.usefixtures("quick_checks")
+def test_a_worksheet_in_another_language_keeps_its_headers(cli):
+    german = WORKSHEET.replace("Group,Grade", "Gruppe,Bewertung").replace("Participant ", "Nr.")
+    rows, remarks = filled_in(cli, ["Team Red_7", "Ann ONeil_8"], german, "mark_column=Bewertung")
+    assert [(row[0], row[4]) for row in rows] == [("Nr.8", "9")]
+    assert "Team Red_7 fits no row." in remarks
+    words = "grade", "out/grades.csv", "worksheet=site.csv"
+    assert "Gruppe, Bewertung" in cli(*words, status=2)
+    remarks = cli(*words, "mark_column=Bewertung", "group_column=Gruppe")["remarks"]
+    assert "The row of Nr.8, Ann O'Neil fits Ann ONeil_8 and Team Red_7." in remarks
+    assert [row["Identifier"] for row in read("out/to-import.csv")] == ["Nr.9"]
+
+
+@pytest.mark.usefixtures("quick_checks")
+def test_canvass_own_export_is_filled_in(cli):
+    export = 'Student,ID,Quiz (1),Tetris (2)\nPoints Possible,,5,12\n"B, Bob",102,4,\n'
+    make_files({f"all/{name}": text for name, text in CANVAS.items()} | {"site.csv": export})
+    cli("grade", "all", "output=out")
+    assert "ann_101 fits no row." in cli("grade", "out/grades.csv", "worksheet=site.csv")["remarks"]
+    assert [list(row.values()) for row in read("out/to-import.csv")] == [
+        ["B, Bob", "102", "4", "5"]
+    ]
+
+
+@pytest.mark.usefixtures("quick_checks")
+@pytest.mark.parametrize(
+    ("table", "key", "value", "cause"),
+    [
+        (params.POINTS, "2a", 92, "its POINTS is"),
+        (params.THRESHOLDS_2B, 900, 1, "its THRESHOLDS_2B is"),
+        (params.CHECK_WEIGHTS, "table_ties", 0, "its CHECK_WEIGHTS is {}"),
+        (params.PRESETS, "2b", replace(params.PARAM_TASK2b, N_row=9), "its N_row of 2b is 8"),
+    ],
+)
+def test_the_gradebook_of_another_course_is_refused(cli, monkeypatch, table, key, value, cause):
+    make_files(CANVAS, "all")
+    cli("grade", "all", "output=out")
+    before = Path("out/canvas.csv").read_bytes()
+    monkeypatch.setitem(table, key, value)
+    assert cause in cli("grade", "out/grades.csv", status=2)
+    assert cause in cli("grade", "all", "output=out", status=2)
+    assert Path("out/canvas.csv").read_bytes() == before
+
+
+@pytest.mark.usefixtures("quick_checks")
+def test_a_gradebook_of_release_2_1_opens_whole_but_only_with_its_own_points(cli, monkeypatch):
+    shutil.unpack_archive(ROOT / "tests/data/gradebook-2.1.zip", "out")
+    with monkeypatch.context() as patch:
+        patch.setitem(params.POINTS, "2a", 92)
+        assert "another course" in cli("grade", "out/grades.csv", status=2)
+    before, feedback = read(), Path("out/bob_102/feedback.txt").read_text("utf-8")
+    for _ in range(2):
+        assert cli("grade", "out/grades.csv")["final"] == {"ann_101": 6, "bob_102": 3.3}
+    assert read() == before and [row["ID"] for row in read("out/canvas.csv")] == ["", "101", "102"]
+    renewed = Path("out/bob_102/feedback.txt").read_text("utf-8")
+    assert renewed.endswith(feedback) and renewed.count("Final mark: 3.3 of 12") == 1
+    assert "holds no code" in cli("appeal", "out/bob_102", status=2)
+
+
+@pytest.mark.usefixtures("quick_checks")
+def test_each_gradebook_draws_its_own_games_and_keeps_them(cli, monkeypatch):
+    seeds = []
+    monkeypatch.setattr(
+        "tetrislab.course.task2b.score", lambda _, seed, *__: seeds.append(seed) or Score("")
+    )
+    make_files({"ann/agentClass.py": SOLVED})
+    for words in ["output=a"], ["output=a"], ["output=b"], ["output=c", "seed=5"]:
+        cli("grade", "ann", *words)
+    cli("appeal", "a/ann")
+    assert seeds[0] == seeds[1] == seeds[4] != seeds[2] and seeds[3] == "5"
+    assert "has seed=5" in cli("grade", "ann", "output=c", "seed=6", status=2)
+
+
+@pytest.mark.usefixtures("quick_checks")
+def test_an_appeal_gives_the_same_mark_from_the_students_folder_alone(cli, capsys):
+    make_files({"ann.py": FAILS, "bo.py": SOLVED, "rows.py": ""}, "class")
+    cli("grade", "class", "output=out", "time_limit=77")
+    shutil.rmtree("class")
+    assert sorted(os.listdir("out/ann/as-graded")) == ["ann.py", "rows.py"]
+    assert cli("appeal", "out/ann")["score"] == 5 and "time_limit=77" in appeal("out/ann").lines[-1]
+    make_files({"out/ann/as-graded/ann.py": SOLVED})
+    assert not cli("appeal", "out/ann", status=1)["same"] and column("total")["ann"] == "5"
+
+
+@pytest.mark.usefixtures("quick_checks")
+def test_the_feedback_has_the_final_mark_and_what_was_typed(cli):
+    make_files({"class/ann.py": FAILS, "class/bo.py": UNCHECKABLE})
+    cli("grade", "class", "output=out")
+    type_in({"ann": {"2a by hand": "1.5", "adjustment": "-1", "comment": "Late.", "mine": "Shh"}})
+    cli("grade", "out/grades.csv")
+    text = Path("out/ann/feedback.txt").read_text("utf-8")
+    assert text.startswith("Final mark: 5.5 of 12") and "Shh" not in text
+    for line in "Task 2a: 1.5 of 4, given by a person", "Adjustment: -1", "Comment: Late.":
+        assert line in text
+    assert Path("out/bo/feedback.txt").read_text("utf-8").startswith("Final mark: not decided")
+
+
+@pytest.mark.usefixtures("quick_checks")
+def test_the_marks_of_one_task_never_enter_a_gradebook(cli):
+    make_files({"ann/agentClass.py": SOLVED})
+    assert cli("grade", "ann", "param_set=1a")["score"] == 3 and os.listdir() == ["ann"]
+    assert "no gradebook" in cli("grade", "ann", "param_set=1a", "output=out", status=2)
 
 
 @integration

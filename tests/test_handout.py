@@ -10,6 +10,7 @@ import zipfile
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
+from urllib.parse import unquote
 
 import pytest
 from conftest import ROOT, integration, run_process
@@ -18,10 +19,10 @@ from test_task2b import AGENT
 
 import params
 import tetrislab
-from tetrislab.course.handin import UNANSWERED, gather
+from tetrislab.course.handin import UNANSWERED, finished_runs, gather
 from tetrislab.instructor import assignment
-from tetrislab.instructor.autograder import CLASS_SEED
 from tetrislab.instructor.handout import autograder_files, student_files
+from tetrislab.instructor.pictures import drop_figure, tiles_figure
 
 PLAIN = (ROOT / "benchmarks/plain.py").read_text()
 VARIANT = """
@@ -40,18 +41,26 @@ def tetris(folder, *words):
     return json.loads(result.stdout)
 
 
-def test_the_handout_holds_no_solution(cli):
-    cli("handout", "out")
+@pytest.fixture
+def untried(monkeypatch):
+    monkeypatch.setattr("tetrislab.instructor.handout.try_tasks", lambda: None)  # for speed
+
+
+def test_the_handout_holds_no_solution(cli, untried):
+    seed = cli("handout", "out")["seed"]
+    for picture in re.findall(r"!\[[^]]+\]\((readme.*?)\)", Path("out/README.md").read_text()):
+        Path("out", picture).unlink()
     assert "not an empty folder" in cli("handout", "out", status=2)
     files = {
         p.relative_to("out").as_posix(): p.read_text("utf-8") for p in Path("out").rglob("*.*")
     }
     assert "human_player = 1" in files.pop("tetris.py")
+    assert "yaml" not in files.pop("requirements.txt") + "".join(files.values())
     written = {"agentClass.py", "README.md", "answers.md", "pytest.ini", "start.ipynb"}
     for name, text in files.items():
         assert name in written or text == (ROOT / name).read_text("utf-8"), name
         assert not re.search(r"(?i)after-?state|def epsilon_greedy|td_target", text), name
-        assert CLASS_SEED not in text
+        assert str(seed) not in text
     assert "There is no discount" in files["README.md"] and "= 7.6" in files["README.md"]
     assert "`epsilon_scale=50000` keeps exploration above 0.8" in files["README.md"]
 
@@ -75,7 +84,7 @@ def test_gradescope_gets_results_even_if_the_run_dies():
     assert "not your mark" in json.loads(Path("results/results.json").read_text())["output"]
 
 
-def test_the_autograder_replaces_only_its_own_zip_file(cli):
+def test_the_autograder_replaces_only_its_own_zip_file(cli, untried):
     cli("handout", "out")
     shutil.rmtree("out")
     cli("handout", "out")
@@ -96,6 +105,8 @@ def test_the_text_follows_the_rewards(monkeypatch):
         ("POINTS", "3a", 2, "POINTS needs exactly"),
         ("POINTS", "1d", "one", "POINTS"),
         ("THRESHOLDS_2B", 100, 2, "a share from 0 to 1"),
+        ("CHECK_WEIGHTS", "table_tie", 0, "did you mean table_ties"),
+        ("PRESETS", "2a", {"episode_count": 100}, "task 2a would never learn"),
         ("PRESETS", "1b", {"N_row": 6}, "N_row of task 1a"),
         ("PRESETS", "2b", {"agent": "table"}, "2b needs agent=dqn"),
         ("PRESETS", "1d", {"epsilon": 2}, "epsilon=2 is out of range"),
@@ -109,12 +120,60 @@ def test_a_course_that_cannot_be_graded_is_refused(cli, monkeypatch, table, key,
     assert cause in cli("handout", "out", status=2) and not os.listdir()
 
 
+def test_a_variant_whose_optimum_cannot_be_found_is_refused(cli, monkeypatch):
+    for task in "1a", "1b", "1c":
+        large = replace(params.PRESETS[task], N_row=5, N_col=5, max_tile_count=40)
+        monkeypatch.setitem(params.PRESETS, task, large)
+    assert "too large for solve" in cli("handout", "out", status=2) and not os.listdir()
+
+
+def test_the_text_follows_the_weights(monkeypatch):
+    assert "Failing it costs" not in assignment.readme()
+    monkeypatch.setitem(params.CHECK_WEIGHTS, "table_ties", 0)
+    assert "| `TQAgent`: Ties are broken at random | 0% of the task |" in assignment.readme()
+
+
+def test_the_pictures_follow_the_game(monkeypatch):
+    monkeypatch.setitem(params.PRESETS, "1a", replace(params.PRESETS["1a"], N_col=6))
+    monkeypatch.setattr("gameboardClass.reward_for", lambda rows: 3 * rows)
+    after = drop_figure().axes[-1]
+    assert after.get_title().endswith("reward 6") and len(after.patches) == 4 * 6
+    assert [len(axes.patches) for axes in tiles_figure().axes] == [24, 19 * 4]  # cells
+
+
+def test_the_hand_in_takes_each_linked_figure_or_lists_it():
+    answers = (
+        '![a](runs/sweep/plot.png "Seeds") (see [b](<runs/my plot (1).PNG>)) ![c](./mine.png)\n'
+        '<img src="runs/a%20b.svg"> ![d](runs/gone.png) ![e](https://example.org/e.png)\n'
+        "[f]: runs/sweep/plot.png"
+    )
+    names = "runs/sweep/plot.png", "runs/my plot (1).PNG", "mine.png", "runs/a b.svg"
+    make_files({name: name for name in [*names, "runs/other.png", "readme-pictures/tiles.png"]})
+    make_files({"answers.md": answers})
+    files, missing = gather(Path())
+    text = files.pop("answers.md").decode()
+    links = re.findall(r'figures/[^ ">)]+|mine.png', text)
+    assert [files[unquote(link)].decode() for link in links] == [*names, names[0]]
+    assert {content.decode() for content in files.values()} == set(names)
+    assert [line.split(",")[0] for line in missing if "links to" in line] == ["runs/gone.png"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "is_taken"),
+    [({}, True), ({"episode_count": 20}, False), ({"alpha": 0.5}, False)],
+)
+def test_a_short_run_will_do_for_1d(monkeypatch, settings, is_taken):
+    monkeypatch.setattr("tetrislab.course.handin.SHORT_RUN", 30)
+    tetrislab.train("1d", output="runs/d.h5", **{"episode_count": 30} | settings)
+    assert ("1d" in finished_runs(Path())) == is_taken
+
+
 def test_the_hand_in_takes_each_tasks_latest_real_run_and_names_what_is_missing():
     answers = assignment.answers().replace(UNANSWERED, "Because.", 3)
     files = {"agentClass.py": PLAIN, "agent2b.py": AGENT, "answers.md": answers, "tetris.py": ""}
     make_files(files | {"plots/1c.pdf": "mine", "table.pkl": bytes(6_000_000), "own.h5": "?"})
-    tetrislab.train("1a", agent_file=".", seed=1, compiled=0, output="runs/a.h5")
-    tetrislab.train("1b", episode_count=5, compiled=0, output="runs/b.h5")
+    tetrislab.train("1a", agent_file=".", seed=1, output="runs/a.h5")
+    tetrislab.train("1b", episode_count=5, output="runs/b.h5")
     files, missing = gather(Path())
     assert sorted(files) == [
         "agent2b.py",
@@ -140,7 +199,7 @@ def test_the_hand_in_takes_each_tasks_latest_real_run_and_names_what_is_missing(
 @integration
 def test_a_variant_from_params_to_the_marks():
     shutil.copytree(ROOT / "tetrislab", "course/tetrislab")
-    for file in [*ROOT.glob("*.py"), ROOT / "requirements.txt"]:
+    for file in [*ROOT.glob("*.py"), ROOT / "requirements.txt", ROOT / "pyproject.toml"]:
         shutil.copy(file, "course")
     Path("course/params.py").write_text((ROOT / "params.py").read_text() + VARIANT)
     tetris("course", "handout", "../out")
@@ -161,7 +220,7 @@ def test_a_variant_from_params_to_the_marks():
 
 
 @integration
-def test_a_students_first_steps(cli):
+def test_a_students_first_steps(cli, untried):
     cli("handout", "out")
     presses = (
         "import pygame, tetris; from tetrislab.views.window import Window; draw = Window.draw\n"
@@ -186,8 +245,8 @@ def test_a_students_first_steps(cli):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Gradescope runs Linux")
 @integration
-def test_a_hand_in_gets_the_same_mark_on_gradescope_as_from_grade(cli):
-    with zipfile.ZipFile(cli("handout", "out")["autograder"]) as archive:
+def test_a_hand_in_gets_the_same_mark_on_gradescope_as_from_grade(cli, untried):
+    with zipfile.ZipFile(cli("handout", "out", "seed=7")["autograder"]) as archive:
         archive.extractall("autograder/source")
     make_files({"agentClass.py": PLAIN, "agent2b.py": PLAIN}, "out")
     assert tetris("out", "param_set=1a", "human_player=0")["mean_last_100"] > 10
@@ -217,5 +276,5 @@ def test_a_hand_in_gets_the_same_mark_on_gradescope_as_from_grade(cli):
     make_files({"autograder/submission/report.pdf": ""})
     assert "No agentClass.py among: report.pdf" in on_gradescope()["output"]
     shutil.unpack_archive("out/handin.zip", "autograder/submission")
-    there, here = on_gradescope(), cli("grade", "out/handin.zip")
+    there, here = on_gradescope(), cli("grade", "out/handin.zip", "seed=7")
     assert there["score"] == 9 and there | {"output": ""} == here | {"output": ""}

@@ -11,7 +11,8 @@ from tetrislab.saving.disk import write_atomically
 
 BYTES_PER_FILE = 4096  # what even an empty file takes on a disk
 OUR_COMMENT = b"made by tetrislab"
-IGNORED = {"tetrislab", "gameboardClass.py", "venv", "runs", "__pycache__", "__MACOSX"}
+AS_GRADED = "as-graded"  # in a gradebook: the copy of a student's work
+IGNORED = {"tetrislab", "gameboardClass.py", "venv", "runs", "__pycache__", "__MACOSX", AS_GRADED}
 ENVIRONMENT_SIGNS = ("pyvenv.cfg", "conda-meta")  # a folder with one holds installed packages
 
 

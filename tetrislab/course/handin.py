@@ -1,10 +1,12 @@
-"""Makes the one zip file that a student hands in, and checks it."""
+"""The command `handin`: makes the one zip file that a student hands in, and checks it."""
 
 import contextlib
+import os
 import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote, unquote
 
 from params import POINTS, PRESETS
 from tetrislab.commands.result import Result
@@ -21,11 +23,21 @@ from tetrislab.saving.runfile import Run, read_run
 
 UNANSWERED = "(Your answer.)"
 OTHER_MB = 5  # the largest file, other than 2b's strategy, that is handed in
-FROM_THE_HANDOUT = ("tetris.py", "README.md", "requirements.txt", "pytest.ini", "start.ipynb")
+SHORT_RUN = 1000  # episodes, which are enough for the plot of 1d
+FURTHER_WORDS = {"1d": " episode_count=10000", "2b": f" agent_file={AGENT_2B}"}  # to train a task
+PICTURES = "readme-pictures"
+HANDED_OUT = ("tetris.py", "README.md", "requirements.txt", "pytest.ini", "start.ipynb", PICTURES)
+# A figure's path, after what opens a link to it: ](path), [label]: path, or src="path".
+FIGURE_LINK = re.compile(
+    r"""(\]\( *<?|\]: *<?|src=["'])([^\n"<>[\]]+?\.(?:png|svg|pdf|jpe?g|gif|webp))\b""", re.I
+)
 
 
 def finished_runs(folder: Path) -> dict[str, Run]:
-    """For each task, the latest finished run with its settings. In 2b only the game is fixed."""
+    """For each task, the latest finished run with its settings.
+
+    In 1d it may be short, and in 2b only the game is fixed.
+    """
     files = sorted(
         [*folder.glob("*.h5"), *folder.glob("runs/*.h5")], key=lambda f: f.stat().st_mtime
     )
@@ -39,10 +51,12 @@ def finished_runs(folder: Path) -> dict[str, Run]:
         used = run.params
         if not (preset := PRESETS.get(used.task)):
             continue
-        is_as_set = replace(preset, seed=used.seed, device=used.device) == used
+        wanted, least = replace(preset, seed=used.seed, device=used.device), preset.episode_count
+        if used.task == "1d":
+            wanted, least = replace(wanted, episode_count=used.episode_count), min(least, SHORT_RUN)
         if used.task == "2b" and used.game == preset.game and len(run.reward_tots):
             runs["2b"] = run
-        elif is_as_set and len(run.reward_tots) == preset.episode_count:
+        elif used == wanted and len(run.reward_tots) >= least:
             runs[used.task] = run
     return runs
 
@@ -63,6 +77,28 @@ def unanswered(folder: Path, tasks: list[str]) -> list[str]:
     return [task for task in tasks if sections.get(task, UNANSWERED).strip().endswith(UNANSWERED)]
 
 
+def add_figures(folder: Path, files: dict[str, bytes]) -> list[str]:
+    """Add the figures that answers.md links to. Returns a line on each that cannot be added."""
+    missing = []
+
+    def relinked(link: re.Match[str]) -> str:
+        target = unquote(link[2]).replace("\\", "/").removeprefix("./")
+        file = folder / target
+        if "://" in target or target in files:
+            return link[0]
+        if not (os.path.isfile(file) and file.stat().st_size <= OTHER_MB * 1e6):
+            missing.append(f"{target}, which answers.md links to: a file of up to {OTHER_MB} MB.")
+            return link[0]
+        # Grading passes over folders such as runs/, so the figure gets a place of its own.
+        name = f"figures/{len(files)}-{file.name}"
+        files[name] = file.read_bytes()
+        return link[1] + quote(name)
+
+    text = files["answers.md"].decode(errors="surrogateescape")
+    files["answers.md"] = FIGURE_LINK.sub(relinked, text).encode(errors="surrogateescape")
+    return missing
+
+
 def gather(folder: Path) -> tuple[dict[str, bytes], list[str]]:
     """The files by their names in the zip file, and what is missing."""
     from tetrislab.views import plots
@@ -71,7 +107,9 @@ def gather(folder: Path) -> tuple[dict[str, bytes], list[str]]:
     strategy = strategy_in(folder)
     for file in filter(Path.is_file, files_under(folder)):
         name = file.relative_to(folder).as_posix()
-        if file != strategy and (name in FROM_THE_HANDOUT or file.suffix in (".h5", ".zip")):
+        if file != strategy and (
+            name.split("/")[0] in HANDED_OUT or file.suffix in (".h5", ".zip")
+        ):
             continue
         limit = STRATEGY_MB if file == strategy else OTHER_MB
         if file.stat().st_size > limit * 1e6:
@@ -85,14 +123,16 @@ def gather(folder: Path) -> tuple[dict[str, bytes], list[str]]:
     for task in tasks:
         if any(name.startswith(f"plots/{task}.") for name in files):
             continue
-        command = f"python tetris.py human_player=0 param_set={task}"
+        command = f"python tetris.py human_player=0 param_set={task}{FURTHER_WORDS.get(task, '')}"
         if task not in runs:
-            rest = f" agent_file={AGENT_2B}" if task == "2b" else ", with no other setting."
+            rest = "" if task in FURTHER_WORDS else ", with no other setting."
             missing.append(f"The plot for {task}: run {command}{rest}")
             continue
         files[f"plots/{task}.png"] = plots.image(plots.returns_figure({task: runs[task]}))
         if task != "2b" and is_outdated(runs[task], folder / "agentClass.py"):
             missing.append(f"A new plot for {task}, since the code has changed: run {command}")
+    if "answers.md" in files:
+        missing += add_figures(folder, files)
     if open_tasks := unanswered(folder, tasks):
         missing.append(f"Your answers for {', '.join(open_tasks)}: write them in answers.md.")
     if tries_2b and not strategy:
@@ -110,18 +150,13 @@ def check(path: Path, **options: Any) -> Mark:
     return mark
 
 
-def hand_in(folder: Path, output: Path) -> tuple[Mark, list[str], list[str]]:
-    """Returns the zip file's mark, the names in it, and what is missing."""
+def handin(output: str | Path = "handin.zip") -> Result:
+    folder, output = Path(), output_file(Path(output), (".zip",))
     if not ((folder / "answers.md").exists() or any(map(agents_in, folder.glob("*.py")))):
         raise InputError(f"{folder.resolve()} has no agents: run handin in your homework's folder")
     files, missing = gather(folder)
     write_zip(output, files)
-    return check(output), sorted(files), missing
-
-
-def handin(output: Path = Path("handin.zip")) -> Result:
-    """The command."""
-    mark, names, missing = hand_in(Path(), output_file(output, (".zip",)))
+    mark, names = check(output), sorted(files)
     lines = [mark.summary(), f"Saved {output}, with {', '.join(names)}", ""]
     lines += (
         ["Missing:", *(f"  {line}" for line in missing)] if missing else ["No file is missing."]

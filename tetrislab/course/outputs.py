@@ -23,7 +23,7 @@ def free_name(path: Path) -> Path:
     return next(p for p in itertools.chain([path], numbered) if not p.exists() or is_ours(p))
 
 
-def replace(path: Path, content: bytes) -> None:
+def overwrite(path: Path, content: bytes) -> None:
     write_atomically(path, content)
     with path.with_name(LEDGER).open("a") as ledger:
         print(hashlib.sha256(content).hexdigest(), file=ledger)
@@ -32,7 +32,9 @@ def replace(path: Path, content: bytes) -> None:
 def write(path: Path, content: bytes) -> Path:
     """Returns where it went."""
     target = free_name(path)
+    if target.exists() and target.read_bytes() == content:
+        return target
     if target != path:
         print(f"{path} is someone's own, so ours is {target.name}", file=sys.stderr)
-    replace(target, content)
+    overwrite(target, content)
     return target

@@ -31,11 +31,16 @@ def is_environment(folder: Path) -> bool:
     return any(os.path.exists(folder / sign) for sign in ENVIRONMENT_SIGNS)
 
 
+def is_work(path: Path) -> bool:
+    """Whether this can be a student's own file or folder. A link to a folder is not followed."""
+    is_folder = path.is_dir(follow_symlinks=False) and not is_environment(path)
+    return is_wanted(path.name) and (is_folder or path.is_file()) and os.access(path, os.R_OK)
+
+
 def files_under(folder: Path) -> Iterator[Path]:
     """A folder's own files come before those of its subfolders."""
     for parent, folders, names in os.walk(folder):
-        wanted = filter(is_wanted, folders)
-        folders[:] = sorted(name for name in wanted if not is_environment(Path(parent, name)))
+        folders[:] = sorted(name for name in folders if is_work(Path(parent, name)))
         names.sort(key=lambda name: (not name.endswith(".py"), name))
         yield from (Path(parent, name) for name in filter(is_wanted, names))
 
@@ -119,31 +124,49 @@ def of_student(path: Path) -> Submission:
     return Submission(path.stem, path, is_loose=True)
 
 
+def copy_work(source: Path, target: Path) -> None:
+    """Copy a file, or what is a student's own work in a folder, to the path `target`."""
+
+    def left_out(parent: str, names: list[str]) -> list[str]:
+        return [name for name in names if not is_work(Path(parent, name))]
+
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if source.is_dir():
+        shutil.copytree(
+            source, target, ignore=left_out, copy_function=shutil.copyfile, dirs_exist_ok=True
+        )
+        for folder, _, _ in target.walk():
+            folder.chmod(0o700)  # the original may be read-only
+    else:
+        shutil.copyfile(source, target)
+
+
+def is_packed(files: list[Path]) -> bool:
+    """Whether there are zip files, and no written agent outside them."""
+    written = (agents_in(f) and not is_skeleton(f) for f in files if f.name != AGENT_2B)
+    return any(map(is_zip, files)) and not any(written)
+
+
 def of_packed(path: Path, scratch: Path) -> Submission:
     """As `of_student`; but if the agents are not to be seen, look for them in the zip files."""
-    one, files = of_student(path), files_of([path])
-    root = path if path.is_dir() else path.parent
+    submission = of_student(path)
+    if not is_packed(files_of([path])):
+        return submission
+    root = Path(tempfile.mkdtemp(dir=scratch))
+    copy_work(path, root if path.is_dir() else root / path.name)
     megabytes_left, problems = float(STUDENT_MB), []
     for _ in range(ZIPS_DEEP):
-        is_open = any(agents_in(f) and not is_skeleton(f) and f.name != AGENT_2B for f in files)
-        if is_open or not any(map(is_zip, files)):
-            break
-        folder = Path(tempfile.mkdtemp(dir=scratch))
-        for file in filter(Path.is_file, files):
-            target = folder / file.relative_to(root)  # a zip file becomes a folder of its name
-            target.parent.mkdir(parents=True, exist_ok=True)
+        files = files_of([root])
+        for file in filter(is_zip, files) if is_packed(files) else ():
             try:
-                if is_zip(file):
-                    megabytes_left -= unpack(file, target, megabytes_left)
-                else:
-                    shutil.copyfile(file, target)
+                megabytes_left -= unpack(file, Path(f"{file}-unpacked"), megabytes_left)
             except InputError as error:
                 problems.append(f"{error}.")
-        root, files = folder, files_of([folder])
-        one = choose(one.name, root, files)
-        # What was uploaded beside a zip file belongs with the code in it.
-        home = one.agent_file.parent if one.agent_file else root
-        for file in files:
-            if file.parent == root and not (home / file.name).exists():
-                shutil.copy(file, home)
-    return one._replace(note=" ".join([*problems, one.note]).strip())
+            file.unlink()
+    submission = choose(submission.name, root, files_of([root]))
+    # What was uploaded beside a zip file belongs with the code in it.
+    home = submission.agent_file.parent if submission.agent_file else root
+    for file in filter(Path.is_file, root.iterdir()):
+        if not (home / file.name).exists():
+            shutil.copy(file, home)
+    return submission._replace(note=" ".join([*problems, submission.note]).strip())

@@ -2,16 +2,15 @@
 
 import ast
 import json
-import re
 from pathlib import Path
 from string import Template
 
 from gameboardClass import TGameBoard
-from params import COURSE_NOTES, POINTS, PRESETS, THRESHOLDS_2B, Params
+from params import CHECK_WEIGHTS, COURSE_NOTES, POINTS, PRESETS, THRESHOLDS_2B, Params
 from tetrislab import ROOT
 from tetrislab.course import handin, task2b
-from tetrislab.course.checks.plan import unsupported
-from tetrislab.errors import InputError
+from tetrislab.course.checks.plan import planned
+from tetrislab.course.checks.subject import CLASSES
 
 TEMPLATES = Path(__file__).with_name("templates")
 DQN_SETTINGS = ("epsilon_scale", "replay_buffer_size", "batch_size", "sync_target_episode_count")
@@ -20,29 +19,11 @@ TILES = {1: "single cells", 2: "small", 4: "tetrominoes"}
 LADDER_GAME = (8, 8, 4, 50, 1), -100, [0, 1, 10, 100, 1000]
 
 
-def check_course() -> None:
-    """Refuse a params.py that the checks or the marks cannot follow."""
-    if not set(POINTS) == set(questions()) <= set(PRESETS):
-        raise InputError(f"params.py: POINTS needs exactly the tasks {', '.join(questions())}")
-    for preset in PRESETS.values():
-        preset.check()
-    problems = unsupported()
-    if not all(isinstance(points, int | float) and points >= 0 for points in POINTS.values()):
-        problems.append("POINTS must be numbers from 0 up.")
-    shares = [THRESHOLDS_2B[score] for score in sorted(THRESHOLDS_2B)]
-    if [0, *shares, 1] != sorted([0, *shares, 1]):
-        problems.append("THRESHOLDS_2B gives each return a share from 0 to 1, rising with it.")
-    if PRESETS["2b"].agent != "dqn":
-        problems.append("Task 2b needs agent=dqn.")
-    if problems:
-        raise InputError(f"params.py: {' '.join(problems)}")
-
-
 def template(name: str, **values: object) -> str:
     return Template((TEMPLATES / name).read_text("utf-8")).substitute(values)
 
 
-def reward(rows: int) -> float:
+def reward_on_board(rows: int) -> float:
     """What the board pays for a drop that fills this many rows. More than four lose the game."""
     board = TGameBoard(4, 4, 1, 2, None, 0)
     board.tiles = [[[[0, max(rows, 1)]]]]  # one tile, a single column
@@ -55,9 +36,28 @@ def markdown_table(head: list[str], rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in [head, ["---"] * len(head), *rows])
 
 
-def tasks_table(is_discounted: bool) -> str:
+def is_discounted() -> bool:
+    return any(PRESETS[task].gamma != 1 for task in POINTS)
+
+
+def changed_weights() -> str:
+    rows = [
+        [f"`{CLASSES[kind]}`: {title}", f"{CHECK_WEIGHTS[check]:.0%} of the task"]
+        for kind in CLASSES
+        for check, title in planned(kind, full=True).items()
+        if check in CHECK_WEIGHTS
+    ]
+    table = markdown_table(["Check", "Failing it costs"], rows)
+    return (
+        f"\nThis course gives some checks and hints a weight of its own:\n\n{table}\n"
+        if rows
+        else ""
+    )
+
+
+def tasks_table() -> str:
     names = ["alpha", "epsilon", "gamma", "episode_count"]
-    if not is_discounted:
+    if not is_discounted():
         names.remove("gamma")
     rows = []
     for task, points in POINTS.items():
@@ -93,7 +93,8 @@ def exploration_2b(preset: Params) -> str:
 
 def questions() -> dict[str, str]:
     """By task. They stand in the assignment, and in the students' answers.md."""
-    text = template("questions.md", batch_size=PRESETS["2a"].batch_size)
+    batch_size, short_run = PRESETS["2a"].batch_size, f"{handin.SHORT_RUN:,}"
+    text = template("questions.md", batch_size=batch_size, short_run=short_run)
     return dict(part.split(": ", 1) for part in text.strip().split("\n\n"))
 
 
@@ -103,8 +104,7 @@ def answers() -> str:
 
 
 def readme() -> str:
-    loss, rewards = reward(5), [reward(rows) for rows in range(5)]
-    is_discounted = any(PRESETS[task].gamma != 1 for task in POINTS)
+    loss, rewards = reward_on_board(5), [reward_on_board(rows) for rows in range(5)]
     thresholds = [
         [f"{score:g}", f"{round(share * POINTS['2b'], 2):g}"]
         for score, share in sorted(THRESHOLDS_2B.items())
@@ -116,19 +116,22 @@ def readme() -> str:
         loss=f"{loss:g}",
         rewards=", ".join(f"{r:g}" for r in rewards[:-1]) + f" or {rewards[-1]:g}",
         discount="Later rewards are discounted by `gamma`, which your constructors are given."
-        if is_discounted
+        if is_discounted()
         else "There is no discount.",
-        gamma="gamma * " if is_discounted else "",
+        gamma="gamma * " if is_discounted() else "",
         two_rows=f"{rewards[2]:g}",
         worked_update=worked_update(PRESETS["1a"], rewards[2], future=8),
         worked_loss=worked_update(PRESETS["1a"], loss, future=0),
-        tasks=tasks_table(is_discounted),
+        tasks=tasks_table(),
+        changed_weights=changed_weights(),
+        pictures=handin.PICTURES,
         dqn_settings=", ".join(f"`{n}={getattr(PRESETS['2a'], n):.10g}`" for n in DQN_SETTINGS),
         questions="\n".join(f"- **{task}.** {text}" for task, text in questions().items()),
         strategy_mb=task2b.STRATEGY_MB,
         games=task2b.GAMES,
+        most_games=f"{task2b.MOST_GAMES:,}",
         minutes=task2b.SECONDS // 60,
-        thresholds=markdown_table(["Mean return of at least", "Points"], thresholds),
+        thresholds=markdown_table(["Mean return", "Points"], thresholds),
         ladder=template("ladder.md") + "\n" if has_ladder else "",
         exploration=exploration_2b(PRESETS["2b"]),
     )
@@ -136,25 +139,17 @@ def readme() -> str:
 
 def skeleton() -> str:
     """The documented stubs, then our own THumanAgent. A discount is a further argument."""
-    values, is_discounted = {}, any(PRESETS[task].gamma != 1 for task in POINTS)
+    values = {}
     for agent, task in ("table", "1a"), ("dqn", "2a"):
         argument = f", *, gamma: float = {PRESETS[task].gamma}"
-        values[f"{agent}_arguments"] = argument if is_discounted else ""
-        values[f"{agent}_attributes"] = "\n        self.gamma = gamma" if is_discounted else ""
+        values[f"{agent}_arguments"] = argument if is_discounted() else ""
+        values[f"{agent}_attributes"] = "\n        self.gamma = gamma" if is_discounted() else ""
     ours = (ROOT / "agentClass.py").read_text("utf-8")
     human = next(n for n in ast.parse(ours).body if getattr(n, "name", "") == "THumanAgent")
     return f"{template('skeleton.txt', **values)}\n\n{ast.get_source_segment(ours, human)}\n"
 
 
 def starter_notebook() -> str:
-    """In its template, each block of Python is a code cell, and the text between is a cell too."""
-    text, cells = template("start.md", skeleton=skeleton().strip(), answers=answers().strip()), []
-    for number, part in enumerate(re.split(r"(?m)^```(?:python)?$", text)):
-        cell: dict = {"cell_type": "markdown", "metadata": {}, "source": part.strip()}
-        if number % 2:
-            cell |= {"cell_type": "code", "execution_count": None, "outputs": []}
-        if part.strip():
-            cells.append(cell)
-    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
-    notebook = {"cells": cells, "metadata": kernel, "nbformat": 4, "nbformat_minor": 4}
-    return json.dumps(notebook, indent=1)
+    """Two of its cells hold a file's text, which goes in as the inside of a JSON string."""
+    texts = {"skeleton": skeleton(), "answers": answers()}
+    return template("start.ipynb", **{k: json.dumps(v.strip())[1:-1] for k, v in texts.items()})

@@ -4,26 +4,26 @@ import json
 import sys
 from pathlib import Path
 
+from tetrislab import ROOT
 from tetrislab.course.marking import Mark, mark_all
 from tetrislab.course.submissions import of_packed
 from tetrislab.saving.disk import scratch_folder, write_atomically
 
-# Decides the tiles of task 2b's games, here and in `grade`. The handout does not have it.
-CLASS_SEED = "5d1c0b7e9a43f286"
+SEED_FILE = "seed.txt"  # decides the tiles of task 2b's games
 
 
-def mark(folder: Path) -> Mark:
+def mark_of(folder: Path) -> Mark:
     with scratch_folder() as scratch:
         submission = of_packed(folder, scratch)._replace(name="Your submission")
-        (result,) = mark_all([submission], CLASS_SEED, workers=1)
-    return result
+        (mark,) = mark_all([submission], (ROOT / SEED_FILE).read_text(), workers=1)
+    return mark
 
 
 def self_test(folder: Path) -> None:
     """Exit with an error unless the checks give the model solution all their points."""
-    result = mark(folder)
-    print(result.text())
-    if any(verdict.task and verdict.status != "passed" for verdict in result.grade.verdicts):
+    mark = mark_of(folder)
+    print(mark.text())
+    if any(verdict.task and verdict.status != "passed" for verdict in mark.grade.verdicts):
         sys.exit("The self-test failed: on this image a correct submission would lose points.")
 
 
@@ -31,4 +31,5 @@ if __name__ == "__main__":
     if sys.argv[1] == "--self-test":
         self_test(Path(sys.argv[2]))
     else:
-        write_atomically(Path(sys.argv[2]), json.dumps(mark(Path(sys.argv[1])).results()).encode())
+        results = mark_of(Path(sys.argv[1])).results()
+        write_atomically(Path(sys.argv[2]), json.dumps(results).encode())

@@ -2,14 +2,20 @@
 
 import statistics
 from collections import Counter
+from html import escape
+from pathlib import Path
+from urllib.parse import quote
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from params import POINTS
-from tetrislab.instructor.gradebook import BY_HAND, Record, Row, number_in, undecided
-from tetrislab.instructor.sameness import same_code
+from tetrislab.course.archives import AS_GRADED
+from tetrislab.instructor.gradebook import BY_HAND, Graded, number_in, undecided
+from tetrislab.instructor.records import Record
+from tetrislab.instructor.sameness import same_work
+from tetrislab.instructor.sheet import in_words
 from tetrislab.views.report import document, picture, table
 
 MISTAKES_SHOWN = 10
@@ -19,7 +25,7 @@ def section(title: str, about: str, head: list[str], rows: list[list[str]]) -> s
     return f"<h2>{title}</h2>" + (f"<p>{about}</p>{table(head, rows)}" if rows else "<p>None.</p>")
 
 
-def spread(graded: list[tuple[Row, Record]]) -> str:
+def spread(graded: Graded) -> str:
     marks = [row["final"] for row, _ in graded if not isinstance(row["final"], str)]
     finals, most = np.array(marks, float), sum(POINTS.values())
     no_1d = sum(number_in(row, BY_HAND["1d"]) is None for row, _ in graded)
@@ -38,23 +44,33 @@ def spread(graded: list[tuple[Row, Record]]) -> str:
     return counts + picture(figure, "The spread of final marks")
 
 
-def attention(graded: list[tuple[Row, Record]]) -> str:
-    rows = []
-    for row, record in graded:
-        tasks = undecided(row, record)
-        late = record.student.late.replace("on time", "")
-        reasons = [f"mark {', '.join(tasks)} by hand" if tasks else "", late]
-        is_marked = any(record.unchecked.values()) and not tasks
-        note = "" if is_marked else record.note
-        if any(reasons) or note:
-            what = "; ".join(filter(None, reasons)) or "check the mark"
-            rows.append([record.student.name, what, note])
-    rows.sort(key=lambda row: not row[1].startswith("mark"))
+def attention(graded: Graded) -> str:
+    rows = [
+        [record.student.name, ", ".join(tasks), record.note]
+        for row, record in graded
+        if (tasks := undecided(row, record))
+    ]
     about = "Type your marks in grades.csv, then run grade on that file."
-    return section("Who needs a person", about, ["student", "what", "why"], rows)
+    return section("Who needs a person", about, ["student", "mark by hand", "why"], rows)
 
 
-def mistakes(records: list[Record]) -> str:
+def link(words: str, path: Path) -> str:
+    return f'<a href="{quote(path.as_posix(), errors="replace")}">{words}</a>'
+
+
+def everyone(graded: Graded, feedback: dict[str, Path]) -> str:
+    lines = ["<tr><th>student<th>final<th>late<th>note<th>read"]
+    for row, record in graded:
+        name = record.student.name
+        links = link("feedback", feedback[name])
+        if record.agent_file:
+            links += ",&nbsp;" + link("work", Path(name, AS_GRADED))
+        cells = name, in_words(row["final"]), record.student.late, record.note
+        lines.append("<tr>" + "".join(f"<td>{cell}" for cell in [*map(escape, cells), links]))
+    return f"<h2>All students</h2><table>{''.join(lines)}</table>"
+
+
+def commonest(records: list[Record]) -> str:
     counts = Counter(words for record in records for words in set(record.mistakes.values()))
     rows = [[words, str(count)] for words, count in counts.most_common(MISTAKES_SHOWN)]
     about = "Each student's feedback.txt has the details."
@@ -74,18 +90,19 @@ def ranking(records: list[Record]) -> str:
 
 def copies(records: list[Record]) -> str:
     teams = {record.student.name: record.student.team for record in records}
-    groups = same_code({record.student.name: record.fingerprints for record in records})
+    groups = same_work({record.student.name: record.fingerprints for record in records})
     rows = [
-        [", ".join(names), ", ".join(sorted(classes))]
-        for names, classes in groups.items()
+        [", ".join(names), ", ".join(sorted(shared))]
+        for names, shared in groups.items()
         if len({teams.get(name) or name for name in names}) > 1
     ]
-    about = "These differ only in names, comments and layout. Read them before you judge."
-    return section("The same code", about, ["who", "classes"], rows)
+    about = "Equal files, and classes that differ only in names, comments and layout. Read them."
+    return section("The same code or strategy", about, ["who", "what"], rows)
 
 
-def page(graded: list[tuple[Row, Record]]) -> str:
+def class_page(graded: Graded, feedback: dict[str, Path]) -> str:
+    """`feedback` has each student's file, as a path from the page's folder."""
     records = [record for _, record in graded]
-    parts = spread(graded), attention(graded), mistakes(records), ranking(records), copies(records)
-    style = "th, td { text-align: left; vertical-align: top }"
-    return document("Tetris: the class", ["<h1>Tetris: the class</h1>", *parts], style)
+    parts = ["<h1>Tetris: the class</h1>", spread(graded), attention(graded), commonest(records)]
+    parts += [ranking(records), copies(records), everyone(graded, feedback)]
+    return document("Tetris: the class", parts, "th, td { text-align: left; vertical-align: top }")

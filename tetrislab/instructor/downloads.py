@@ -2,127 +2,163 @@
 
 import itertools
 import re
-import shutil
 import tempfile
 import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
-from tetrislab.course.archives import is_wanted, is_zip, unpack
+from tetrislab.course.archives import is_zip, unpack
 from tetrislab.course.submissions import (
     AGENT_2B,
     PACKED,
     Submission,
     agents_in,
+    copy_work,
     files_of,
-    is_environment,
+    is_work,
     of_packed,
     of_student,
 )
-from tetrislab.errors import InputError
-from tetrislab.instructor.sites import Student, Upload, recognise
+from tetrislab.errors import InputError, unknown
+from tetrislab.instructor.canvas import canvas, readings
+from tetrislab.instructor.records import RECORD
+from tetrislab.instructor.sites import Student, Upload, blackboard, gradescope, moodle
 
 DOWNLOAD_MB = 4000  # unpacked, for a whole class
 ONLY_A_STUDENTS = ("tetris.py", "answers.md", AGENT_2B)
-RECORD = ".grading.json"  # in each folder that holds a student's feedback
+LAYOUTS = ("student", "class", "canvas")  # the answers to the questions below
 
 
-class Found(NamedTuple):
+class Download(NamedTuple):
     layout: str  # what was decided, in words
     students: list[tuple[Student, Submission]]
+
+
+def may_be_work(entry: Path) -> bool:
+    if is_zip(entry) and entry.with_suffix("").is_dir():
+        return False  # someone has unpacked it, and may have mended it since
+    return entry.is_dir() or entry.name.lower().endswith((".py", *PACKED))
 
 
 def entries_of(folder: Path) -> list[Path]:
     """Without the folders that hold nothing but an earlier grading."""
 
     def is_feedback(entry: Path) -> bool:
-        has_code = any(file.suffix in (".py", *PACKED) for file in files_of([entry]))
-        return not has_code and (entry / RECORD).exists()
+        return (entry / RECORD).exists() and not any(map(may_be_work, files_of([entry])))
 
-    entries = sorted(e for e in folder.iterdir() if is_wanted(e.name) and not is_environment(e))
-    return [entry for entry in entries if not is_feedback(entry)]
+    return sorted(e for e in folder.iterdir() if is_work(e.resolve()) and not is_feedback(e))
 
 
-def may_be_work(entry: Path) -> bool:
-    if entry.suffix.lower() == ".zip" and entry.with_suffix("").is_dir():
-        return False  # someone has unpacked it, and may have mended it since
-    return entry.is_dir() or entry.name.lower().endswith((".py", *PACKED))
+def from_canvas(entries: list[Path], layout: str) -> list[Upload]:
+    """Other files can have names like Canvas's, so we ask unless all of them fit together."""
+    files = [entry for entry in entries if entry.is_file()]
+    work = [file for file in files if may_be_work(file) or file.suffix == ".html"]
+    if not any(map(readings, work)):
+        return []
+    uploads = canvas(files)
+    ids = {upload.student.name: upload.student.id for upload in uploads if upload.student.id}
+    whole_works = {u.name for u in uploads if is_zip(u.path) or b"TQAgent" in agents_in(u.path)}
+    if others := [file.name for file in files if may_be_work(file) and not readings(file)]:
+        doubt = f"{others[0]} is not named so"
+    elif len(set(ids.values())) < len(ids):
+        doubt = "two students would have one id"
+    elif len(ids) == 1 and len(whole_works) > 1:
+        doubt = f"{len(whole_works)} solutions would all be {uploads[0].student.name}'s"
+    else:
+        return uploads
+    if layout != "canvas":
+        raise InputError(
+            f"is this a download from Canvas? {uploads[0].path.name} is named like one, "
+            f"but {doubt}. Add layout=canvas, layout=class or layout=student"
+        )
+    return uploads
+
+
+def latest(uploads: list[Upload], scratch: Path) -> list[Upload]:
+    """Those of one student's uploads that count, the oldest first."""
+    uploads = sorted(uploads, key=lambda upload: upload.order)
+    if uploads[0].student.site != "Canvas":  # the others number whole attempts
+        return [upload for upload in uploads if upload.order == uploads[-1].order]
+    # Canvas numbers each file. A zip file with agents replaces all the code that came before it.
+    zips = [u for u in uploads[1:] if is_zip(u.path) and of_packed(u.path, scratch).agent_file]
+    earlier = uploads[: uploads.index(zips[-1])] if zips else []
+    return [u for u in uploads if not (u in earlier and (is_zip(u.path) or agents_in(u.path)))]
 
 
 def of_uploads(uploads: list[Upload], scratch: Path) -> tuple[Student, Submission]:
-    """Put one student's files in a folder under their own names. The latest upload counts."""
-    uploads = sorted(uploads, key=lambda upload: upload.order)
-    student = uploads[-1].student
-    if student.site == "Canvas":  # it numbers each file, where the others number whole attempts
-        zips = [u for u in uploads[1:] if is_zip(u.path) and of_packed(u.path, scratch).agent_file]
-        older = [u for u in uploads if zips and u.order < zips[-1].order]
-        uploads = [u for u in uploads if not (u in older and (is_zip(u.path) or agents_in(u.path)))]
-    else:
-        uploads = [upload for upload in uploads if upload.order == uploads[-1].order]
+    """Put one student's files in a folder, under their own names."""
     folder = Path(tempfile.mkdtemp(dir=scratch))
-    for upload in uploads:
-        for file in files_of([upload.path]):
-            name = Path(upload.name, file.relative_to(upload.path))
-            if file.is_file() and all(map(is_wanted, name.parts)):
-                target = folder / (name if name.parts else file.name)
-                target.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(file, target)
-    return student, of_packed(folder, scratch)
+    for upload in (counted := latest(uploads, scratch)):
+        name = upload.name or ("" if upload.path.is_dir() else upload.path.name)
+        copy_work(upload.path, folder / name)
+    return counted[-1].student, of_packed(folder, scratch)
 
 
-def plain(paths: list[Path], scratch: Path) -> list[tuple[Student, Submission]]:
+def one_each(paths: list[Path], scratch: Path) -> list[tuple[Student, Submission]]:
     return [(Student(one.name), one) for one in (of_packed(path, scratch) for path in paths)]
 
 
-def of_site(entries: list[Path], scratch: Path) -> Found | None:
-    if not (uploads := recognise(entries)):
+def of_entries(entries: list[Path], scratch: Path) -> list[tuple[Student, Submission]]:
+    """A student for each entry of a class's folder. A .py file there owns nothing around it."""
+    work = [entry for entry in entries if may_be_work(entry)]
+    loose = [Submission(file.stem, file, is_loose=True) for file in work if file.suffix == ".py"]
+    others = one_each([entry for entry in work if entry.suffix != ".py"], scratch)
+    return others + [(Student(submission.name), submission) for submission in loose]
+
+
+def of_site(entries: list[Path], scratch: Path, layout: str) -> Download | None:
+    if layout == "class":
+        return None
+    uploads = gradescope(entries) or moodle(entries) or blackboard(entries)
+    if not (uploads := uploads or from_canvas(entries, layout)):
         return None
     by_name: dict[str, list[Upload]] = {}
     for upload in uploads:
         by_name.setdefault(upload.student.name, []).append(upload)
     students = [of_uploads(own, scratch) for own in by_name.values()]
-    known = {upload.path for upload in uploads}
-    others = [entry for entry in entries if entry not in known and may_be_work(entry)]
-    layout = f"a download from {uploads[0].student.site}"
+    uploaded = {upload.path for upload in uploads}
+    others = of_entries([entry for entry in entries if entry not in uploaded], scratch)
+    words = f"a download from {uploads[0].student.site}"
     if others:
-        layout += f", and beside it {', '.join(entry.name for entry in others)}"
-    return Found(layout, students + plain(others, scratch))
+        words += f", and beside it {', '.join(student.name for student, _ in others)}"
+    return Download(words, students + others)
 
 
-def of_plain_class(folder: Path, scratch: Path) -> Found | None:
-    """A class, unless it has an agentClass.py of its own that is not a stray one among students."""
-    entries = [entry for entry in entries_of(folder) if may_be_work(entry)]
-    own = [e for e in entries if re.fullmatch(r"(?i)agentClass\W*\d*\W*\.py", e.name)]
-    modules = [agents_in(entry) for entry in entries if agents_in(entry)]
-    is_split = modules[1:] and len(modules) == sum(map(len, modules)) == len(set().union(*modules))
-    if (is_split and not own) or (modules and any((folder / n).exists() for n in ONLY_A_STUDENTS)):
-        return None
-    others = plain([entry for entry in entries if entry not in own], scratch)
-    strangers = [s.agent_file for _, s in others if not s.name.lower().startswith("agentclass")]
-    if own and sum(bool(agents_in(file)) for file in strangers if file) < 3:
-        return None
-    return Found("a class, with a folder or file for each student", others + plain(own, scratch))
+def is_a_class(path: Path, entries: list[Path], found: list[Submission]) -> bool:
+    """Whether a folder or zip file holds a class. `found` is what its entries give if it does."""
+    modules = [entry for entry in entries if agents_in(entry)]
+    folders = [one.name for one in found if one.agent_file and not one.is_loose]
+    agents = [agent for module in modules for agent in agents_in(module)]
+    if modules and any(entry.name in ONLY_A_STUDENTS for entry in entries):
+        return False
+    if not folders and len(agents) == len(set(agents)):  # each agent is there once
+        return False
+    if any(re.fullmatch(r"(?i)agentClass\W*\d*\W*\.py", module.name) for module in modules):
+        names = [module.name for module in modules] + folders
+        raise InputError(
+            f"is {path} one student's work, or a class? There are agents in "
+            f"{', '.join(names[:4])}. Add layout=student or layout=class"
+        )
+    return len(modules) + len(folders) > 1 or not is_zip(path)
 
 
-def of_one_path(path: Path, scratch: Path, is_known: bool) -> Found | None:
+def of_one_path(path: Path, scratch: Path, layout: str) -> Download | None:
     """The class in a folder or a zip file, if it holds one."""
-    folder = path
+    top = path
     if is_zip(path):
-        folder = Path(tempfile.mkdtemp(dir=scratch), path.stem)
-        unpack(path, folder, DOWNLOAD_MB)
-    elif not path.is_dir():
-        return None
-    inner = folder
-    while not (found := of_site(entries := entries_of(inner), scratch)):
-        if len(entries) != 1 or not entries[0].is_dir():
+        unpack(path, top := Path(tempfile.mkdtemp(dir=scratch)), DOWNLOAD_MB)
+    entries = inner = entries_of(top)
+    while not (download := of_site(inner, scratch, layout)):
+        if len(inner) != 1 or not inner[0].is_dir():
             break
-        inner = entries[0]
-    if found or (not is_known and (found := of_site([path], scratch))):
-        return found
-    found = of_plain_class(inner if is_zip(path) else folder, scratch)
-    # A student's work can have folders too, as in code/ beside plots/.
-    several = found and sum(bool(one.agent_file) for _, one in found.students) > 1
-    return found if several or not (is_known or is_zip(path)) else None
+        inner = entries_of(inner[0])  # the only thing here is a folder around it all
+    if download := download or of_site([path], scratch, layout):
+        return download
+    entries = inner if is_zip(path) else entries
+    students = of_entries(entries, scratch)
+    if layout == "class" or is_a_class(path, entries, [one for _, one in students]):
+        return Download("a class, with a folder or file for each student", students)
+    return None
 
 
 def row_name(name: str) -> str:
@@ -130,12 +166,18 @@ def row_name(name: str) -> str:
     return re.sub(r'[<>:"/\\|?*\x00-\x1f]|^[.\s]|[.\s]$', "_", unicodedata.normalize("NFC", name))
 
 
-def find(paths: list[Path], scratch: Path, gradebook: Path) -> Found:
+def find(paths: list[Path], scratch: Path, gradebook: Path, layout: str = "") -> Download:
     """Each student once. Zip files unpack in `scratch`; `gradebook` is the output folder."""
-    are_known = all((gradebook / row_name(of_student(p).name) / RECORD).exists() for p in paths)
-    found = of_one_path(paths[0], scratch, are_known) if len(paths) == 1 else None
-    found = found or (None if are_known else of_site(paths, scratch))
-    layout, students = found or Found("one student's work for each path", plain(paths, scratch))
+    if layout and layout not in LAYOUTS:
+        raise unknown("layout", layout, LAYOUTS)
+    have_rows = all((gradebook / row_name(of_student(p).name) / RECORD).exists() for p in paths)
+    if layout == "student" or (have_rows and not layout):
+        download = None
+    elif len(paths) == 1 and (paths[0].is_dir() or is_zip(paths[0])):
+        download = of_one_path(paths[0], scratch, layout)
+    else:
+        download = of_site(paths, scratch, layout)
+    words, students = download or ("one student's work for each path", one_each(paths, scratch))
     if not any(student.site or submission.agent_file for student, submission in students):
         why = students[0][1].note if students else "It holds no agentClass.py."
         raise InputError(f"nothing to grade in {', '.join(map(str, paths))}. {why}")
@@ -147,4 +189,4 @@ def find(paths: list[Path], scratch: Path, gradebook: Path) -> Found:
         name = next(name for name in names if name.casefold() not in taken)
         taken.add(name.casefold())
         students[i] = student._replace(name=name), submission._replace(name=name)
-    return Found(layout, students)
+    return Download(words, students)

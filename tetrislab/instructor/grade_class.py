@@ -1,53 +1,81 @@
-"""The command `grade` for an instructor: a class, or one submission."""
+"""The command `grade` for an instructor: marks a class or one submission into a gradebook."""
 
+import re
 import sys
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from tetrislab.commands.result import Result, table_lines
+from tetrislab.commands.result import Result
+from tetrislab.course.grade import grade
+from tetrislab.course.marking import mark_all
 from tetrislab.errors import InputError
+from tetrislab.instructor.downloads import find
+from tetrislab.instructor.gradebook import read_gradebook, write_gradebook
+from tetrislab.instructor.publishing import publish
+from tetrislab.instructor.records import save_student
+from tetrislab.instructor.sites import Student
+from tetrislab.instructor.variant import check_course, open_course
 from tetrislab.saving.disk import check_writable, existing, new_name, scratch_folder
 
+WORKSHEET_OPTIONS = {"worksheet", "mark_column", "group_column"}
 
-def grade_class(
-    *words: str | Path, output: Path | None = None, deadline: str = "", **options: Any
-) -> Result:
+
+def parse_deadline(text: str) -> datetime:
+    """Without a time zone it is this computer's."""
+    try:
+        if re.search(r"\d:\d", text):
+            return datetime.fromisoformat(text).astimezone()
+    except ValueError:
+        pass
+    raise InputError(f"deadline={text}: write the date and the time, as in 2026-01-15T23:59")
+
+
+def with_lateness(student: Student, deadline: datetime | None) -> Student:
+    if not (deadline and student.handed_in):
+        return student
+    handed_in = datetime.fromisoformat(student.handed_in).astimezone()
+    minutes = int((handed_in - deadline).total_seconds() // 60)
+    late = f"late by {minutes // 60} h {minutes % 60} min" if minutes > 0 else "on time"
+    return student._replace(late=late)
+
+
+def grade_class(*words: str | Path, **options: Any) -> Result:
+    """Its own options are output, deadline, layout and seed. The others are `mark_all`'s."""
     paths = [existing(Path(word)) for word in words]
+    check_course()
     if [path.name for path in paths] == ["grades.csv"]:
-        if output or deadline or options:
-            raise InputError("with grades.csv nothing is graded, so it takes no options")
-        return renew(paths[0].parent)
+        for name in options.keys() - WORKSHEET_OPTIONS:
+            raise InputError(f"with grades.csv nothing is graded, so it takes no {name}")
+        open_course(paths[0].parent)
+        return publish(paths[0].parent, **options)
+    for name in options.keys() & WORKSHEET_OPTIONS:
+        raise InputError(f"{name} goes with a finished gradebook: grade FOLDER/grades.csv {name}=")
+    if "param_set" in options:
+        if paths[1:] or options.keys() & {"output", "deadline", "layout", "seed"}:
+            raise InputError("param_set is for a look at one submission, and makes no gradebook")
+        return grade(paths[0], **options)
 
-    from tetrislab.instructor import classes, downloads
-
-    folder = output or new_name("grades", "")
-    due = classes.parse_deadline(deadline) if deadline else None
+    folder = Path(options.pop("output", None) or new_name("grades", ""))
+    deadline = parse_deadline(options.pop("deadline")) if "deadline" in options else None
+    marks = []
     with scratch_folder() as scratch:
-        layout, students = downloads.find(paths, scratch, folder)
-        print(f"Read as {layout}. Students: {len(students)}.", file=sys.stderr)
+        layout, students = find(paths, scratch, folder, options.pop("layout", ""))
         check_writable(folder)
-        marks = classes.grade_class(students, folder, due, **options)
-    renewed = renew(folder)
-    if len(marks) > 1:
-        results = {mark.grade.name: mark.results() for mark in marks}
-        return Result(renewed | {"layout": layout, "submissions": results}, renewed.lines)
-    if len(renewed["final"]) == 1:
-        marks[0].save(folder)
-    return Result(marks[0].results(), [marks[0].summary(), renewed.lines[-1]])
-
-
-def in_words(cell: str | float) -> str:
-    return cell if isinstance(cell, str) else f"{cell:g}"
-
-
-def renew(folder: Path) -> Result:
-    from tetrislab.instructor.classes import publish
-    from tetrislab.instructor.gradebook import AUTOMATIC, BY_HAND, name_in
-
-    rows, files = publish(folder)
-    typed = [key for key in (*BY_HAND.values(), "adjustment") if any(r.get(key) for r in rows)]
-    head = ["name", *AUTOMATIC, "total", "not checked", "late", *typed, "final"]
-    cells = [[in_words(row.get(key, "")) for key in head] for row in rows]
-    saved = f"Saved {', '.join(file.name for file in files)} under {folder}, beside the feedback"
-    data = {"output": str(folder), "final": {name_in(row): row["final"] for row in rows}}
-    return Result(data, [*table_lines([head, *cells]), saved])
+        seed = open_course(folder, options.pop("seed", None))
+        write_gradebook(*read_gradebook(folder), folder)  # finds a mistyped mark before the work
+        print(f"Read as {layout}. Students: {len(students)}. seed={seed}", file=sys.stderr)
+        marking = mark_all([submission for _, submission in students], str(seed), **options)
+        try:
+            for (student, submission), mark in zip(students, marking, strict=True):
+                save_student(with_lateness(student, deadline), submission, mark, options, folder)
+                marks.append(mark)
+        except BaseException:
+            publish(folder)
+            print(f"{len(marks)} of {len(students)} are graded, under {folder}", file=sys.stderr)
+            raise
+    gradebook = publish(folder)
+    if len(marks) == 1:
+        return Result(marks[0].results(), [marks[0].summary(), gradebook.lines[-1]])
+    results = {mark.grade.name: mark.results() for mark in marks}
+    return Result(gradebook | {"layout": layout, "submissions": results}, gradebook.lines)

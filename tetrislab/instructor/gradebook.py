@@ -1,74 +1,37 @@
 """grades.csv, which lasts a term: the program's marks beside those that a person types."""
 
 import itertools
-import json
 import math
 import sys
 import unicodedata
-from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from params import POINTS
 from tetrislab.course import outputs
 from tetrislab.errors import InputError
-from tetrislab.instructor.downloads import RECORD
-from tetrislab.instructor.sheet import Cell, Sheet, as_text, read_sheet
-from tetrislab.instructor.sites import Student
+from tetrislab.instructor.records import AUTOMATIC, Record, read_records, write_record
+from tetrislab.instructor.sheet import Cell, Row, Sheet, as_text, read_sheet
 from tetrislab.saving.disk import write_atomically
 
-AUTOMATIC = [task for task in POINTS if task != "1d"]
 BY_HAND = {task: f"{task} by hand" for task in POINTS}  # a mark here replaces the program's
 HEAD = ["name", *AUTOMATIC, "total", "not checked", "late", *BY_HAND.values()]
 HEAD += ["adjustment", "comment", "final", "note", "failed checks", "2b mean", "handed in"]
 COMPUTED = [*AUTOMATIC, "total", "final"]
-Row = dict[str, Cell]
+Graded = list[tuple[Row, Record]]  # each graded student's row and record
 
 
-@dataclass
-class Record:
-    """What the latest grading of one student found. It is kept beside their feedback."""
-
-    student: Student
-    points: dict[str, float]  # by task, as is the next
-    unchecked: dict[str, float]
-    note: str
-    mistakes: dict[str, str]  # each failed check's name, and what it means
-    mean_2b: float | None
-    margin_2b: float | None
-    fingerprints: dict[str, str]
-    # Each version of the row's marks, which tells a stale cell from one that was typed over.
-    shown: list[Row] = field(default_factory=list)
-
-    def cells(self) -> Row:
-        return {
-            "name": as_text(self.student.name),
-            **self.points,
-            "total": round(sum(self.points.values()), 2),
-            "not checked": round(sum(self.unchecked.values()), 2),
-            "late": self.student.late,
-            "note": as_text(self.note),
-            "failed checks": " ".join(self.mistakes),
-            "2b mean": "" if self.mean_2b is None else round(self.mean_2b, 1),
-            "handed in": as_text(self.student.handed_in),
-        }
-
-
-def read_record(path: Path) -> Record:
-    try:
-        saved = json.loads(path.read_bytes())
-        return Record(**saved | {"student": Student(*saved["student"])})
-    except (ValueError, TypeError, KeyError) as error:
-        raise InputError(f"{path} is damaged: delete it and grade that student again") from error
-
-
-def save_record(record: Record, folder: Path) -> None:
-    path = folder / record.student.name / RECORD
-    if path.exists():
-        old = read_record(path)
-        record.shown = record.shown or old.shown
-        if old.student.handed_in and old.student.handed_in == record.student.handed_in:
-            record.student = record.student._replace(late=record.student.late or old.student.late)
-    write_atomically(path, json.dumps(asdict(record), indent=1).encode())
+def cells_of(record: Record) -> Row:
+    return {
+        "name": as_text(record.student.name),
+        **record.points,
+        "total": round(sum(record.points.values()), 2),
+        "not checked": round(sum(record.unchecked.values()), 2),
+        "late": record.student.late,
+        "note": as_text(record.note),
+        "failed checks": " ".join(record.mistakes),
+        "2b mean": "" if record.mean_2b is None else round(record.mean_2b, 1),
+        "handed in": as_text(record.student.handed_in),
+    }
 
 
 def name_in(row: Row) -> str:
@@ -118,13 +81,15 @@ def final_mark(row: Row, record: Record) -> Cell:
     return "" if undecided(row, record) else round(max(total, 0), 2)
 
 
-def read_gradebook(folder: Path) -> tuple[Sheet, list[tuple[Row, Record]]]:
+def read_gradebook(folder: Path) -> tuple[Sheet, Graded]:
     """grades.csv brought up to date, and each graded student's row in it. Other rows stay."""
     path = folder / "grades.csv"
-    sheet = read_sheet(path, HEAD) if path.exists() else Sheet([])
+    sheet = read_sheet(path, HEAD) if path.exists() else Sheet(list(HEAD))
+    if not {"name", "total"} <= set(sheet.head):
+        raise InputError(f"{path} is no gradebook: its first line lacks the columns name and total")
     sheet.head += [column for column in HEAD if column not in sheet.head]
     graded, faults = [], []
-    for record in map(read_record, sorted(folder.glob(f"*/{RECORD}"))):
+    for record in read_records(folder):
         rows = [row for row in sheet.rows if name_in(row) == record.student.name]
         if len(rows) > 1:
             faults.append(f"{path} has {len(rows)} rows for {record.student.name}: leave one")
@@ -134,7 +99,7 @@ def read_gradebook(folder: Path) -> tuple[Sheet, list[tuple[Row, Record]]]:
             row = rows[0]
         try:
             keep_what_was_typed_over(row, record)
-            row |= record.cells() | {"final": final_mark(row, record)}
+            row |= cells_of(record) | {"final": final_mark(row, record)}
         except InputError as error:
             faults.append(str(error))
         graded.append((row, record))
@@ -143,16 +108,16 @@ def read_gradebook(folder: Path) -> tuple[Sheet, list[tuple[Row, Record]]]:
     return sheet, graded
 
 
-def write_gradebook(sheet: Sheet, graded: list[tuple[Row, Record]], folder: Path) -> None:
+def write_gradebook(sheet: Sheet, graded: Graded, folder: Path) -> None:
     """The version that a person saved is kept under earlier/."""
     for row, record in graded:
         if (marks := {column: row[column] for column in COMPUTED}) not in record.shown:
             record.shown.append(marks)
-            save_record(record, folder)
+        write_record(record, folder)
     path = folder / "grades.csv"
     if path.exists() and not outputs.is_ours(path):
         names = (folder / "earlier" / f"grades-{number}.csv" for number in itertools.count(1))
         copy = next(name for name in names if not name.exists())
         write_atomically(copy, path.read_bytes())
         print(f"A copy of grades.csv as you saved it is {copy}", file=sys.stderr)
-    outputs.replace(path, sheet.encode())
+    outputs.overwrite(path, sheet.encode("utf-8-sig"))

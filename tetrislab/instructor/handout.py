@@ -1,30 +1,31 @@
-"""Makes the student's package from this very source, so that the two cannot drift apart."""
+"""The command `handout`: makes the student's package from this very source."""
 
 import re
-from importlib.metadata import distributions, requires
+from importlib.metadata import distributions
 from pathlib import Path
 
 from tetrislab import ROOT
 from tetrislab.commands.result import Result
 from tetrislab.course.archives import check_replaceable, write_zip
 from tetrislab.errors import InputError
-from tetrislab.instructor import assignment
+from tetrislab.instructor import assignment, release
+from tetrislab.instructor.autograder import SEED_FILE
+from tetrislab.instructor.pictures import pictures
+from tetrislab.instructor.variant import check_course, new_seed, try_tasks
 from tetrislab.saving.disk import write_atomically
 
-# These hold the answers and their parts, or are of use only to the instructor.
-WITHHELD = ("tetrislab/learning/", "tetrislab/solution/", "tetrislab/instructor/")
+# These hold the answers and their parts, or are of no use in the homework.
+WITHHELD = (
+    "tetrislab/learning/",
+    "tetrislab/solution/",
+    "tetrislab/instructor/",
+    "tetrislab/envs/",
+)
 PYTHON = "3.14"  # as in .python-version, which an installed package does not have
 
 
 def source(name: str) -> str:
     return (ROOT / name).read_text("utf-8")
-
-
-def requirements() -> str:
-    """From a clone's own list. An installed package has that list among its metadata."""
-    if not ROOT.name.endswith("-packages") and (ROOT / "requirements.txt").exists():
-        return source("requirements.txt")
-    return "".join(f"{line}\n" for line in requires("tetrislab") or [] if "extra ==" not in line)
 
 
 def student_files() -> dict[str, str]:
@@ -39,7 +40,8 @@ def student_files() -> dict[str, str]:
         "README.md": assignment.readme(),
         "answers.md": assignment.answers(),
         "start.ipynb": assignment.starter_notebook(),
-        "requirements.txt": requirements(),
+        # PyYAML only reads a download from Gradescope.
+        "requirements.txt": re.sub(r"(?mi)^pyyaml\b.*\n", "", release.requirements()),
         ".python-version": f"{PYTHON}\n",
         "pytest.ini": "[pytest]\ntestpaths = tetrislab/course/checks\naddopts = -rxs --tb=short\n",
     }
@@ -62,24 +64,24 @@ def autograder_files(requirements: str) -> dict[str, str]:
     }
 
 
-def make_handout(folder: Path) -> Path:
-    """Fill `folder` for the students. Returns the autograder's zip file, which lies beside it."""
+def handout(folder: str | Path, *, seed: int | None = None) -> Result:
+    """Fills `folder` for the students. The autograder's zip file goes beside it."""
+    folder, seed = Path(folder), new_seed() if seed is None else seed
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} already exists and is not an empty folder")
     zip_path = folder.resolve().with_name(f"{folder.resolve().name}-autograder.zip")
     check_replaceable(zip_path)
-    assignment.check_course()
-    files = student_files()
-    both = files | autograder_files(files["requirements.txt"])
-    for name, text in files.items():
-        write_atomically(folder / name, text.encode())
-    write_zip(zip_path, {name: text.encode() for name, text in both.items()})
-    return zip_path
-
-
-def handout(folder: str | Path) -> Result:
-    """The command."""
-    folder = Path(folder)
-    autograder = make_handout(folder)
-    lines = [f"For the students:  {folder.resolve()}", f"For Gradescope:    {autograder}"]
-    return Result({"handout": str(folder), "autograder": str(autograder)}, lines)
+    check_course()
+    try_tasks()
+    texts = student_files()
+    files = {name: text.encode() for name, text in texts.items()} | pictures()
+    for name, content in files.items():
+        write_atomically(folder / name, content)
+    texts |= autograder_files(texts["requirements.txt"]) | {SEED_FILE: str(seed)}
+    write_zip(zip_path, {name: text.encode() for name, text in texts.items()})
+    lines = [
+        f"For the students:  {folder.resolve()}",
+        f"For Gradescope:    {zip_path}",
+        f"Task 2b's games there come from seed={seed}. Given that, grade plays the same ones.",
+    ]
+    return Result({"handout": str(folder), "autograder": str(zip_path), "seed": seed}, lines)

@@ -1,12 +1,15 @@
-"""Finds agents whose code is the same apart from names, comments, texts and layout."""
+"""Finds equal strategy files, and agents that differ only in names, comments, texts and layout."""
 
 import ast
 import builtins
 import hashlib
+from functools import cache
 from pathlib import Path
 
 from tetrislab import ROOT
 from tetrislab.course.submissions import files_of, source_of
+from tetrislab.course.task2b import strategy_in
+from tetrislab.settings import SHIPPED
 
 OUR_SOLUTIONS = ("agentClass.py", "tetrislab/solution", "benchmarks/plain.py", "tests/submissions")
 
@@ -33,9 +36,9 @@ def shape(node: ast.AST, own_attributes: set[str]) -> str:
     return f"{kind} {word}({','.join(children)})"
 
 
-def is_written_agent(node: ast.AST) -> bool:
+def is_written_agent(node: ast.ClassDef) -> bool:
     """A class that chooses moves, and has more for that than the skeleton's stub."""
-    return isinstance(node, ast.ClassDef) and any(
+    return any(
         isinstance(method, ast.FunctionDef)
         and method.name == "fn_select_action"
         and not isinstance(method.body[-1], ast.Raise | ast.Pass)
@@ -43,9 +46,14 @@ def is_written_agent(node: ast.AST) -> bool:
     )
 
 
+def file_hash(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()
+
+
 def fingerprints(path: Path) -> dict[str, str]:
-    """For each agent in the file or folder, its class's name under a hash of its shape."""
-    found = {}
+    """By a hash, the name of each agent's class in the file or folder, and of its strategy."""
+    strategy = strategy_in(path)
+    found = {file_hash(strategy): strategy.name} if strategy else {}
     for file in files_of([path]):
         try:
             nodes = list(ast.walk(ast.parse(source_of(file))))
@@ -53,18 +61,24 @@ def fingerprints(path: Path) -> dict[str, str]:
             own |= {
                 n.attr for n in nodes if isinstance(n, ast.Attribute) and type(n.ctx) is ast.Store
             }
-            for agent in filter(is_written_agent, nodes):
-                found[hashlib.sha256(shape(agent, own).encode()).hexdigest()] = agent.name  # type: ignore[attr-defined]
+            for node in nodes:
+                if isinstance(node, ast.ClassDef) and is_written_agent(node):
+                    found[hashlib.sha256(shape(node, own).encode()).hexdigest()] = node.name
         except SyntaxError, ValueError, RecursionError:
             continue  # the checks tell the student about this
     return found
 
 
-def same_code(students: dict[str, dict[str, str]]) -> dict[tuple[str, ...], list[str]]:
-    """From each student's fingerprints: the groups, and the classes that each has in common."""
+@cache
+def our_fingerprints() -> dict[str, dict[str, str]]:
     ours = {f"this repository's {name}": fingerprints(ROOT / name) for name in OUR_SOLUTIONS}
+    return ours | {"this repository's strategy for 2b": {file_hash(SHIPPED): SHIPPED.name}}
+
+
+def same_work(students: dict[str, dict[str, str]]) -> dict[tuple[str, ...], list[str]]:
+    """From each student's fingerprints: the groups, and what each has in common."""
     owners: dict[str, list[str]] = {}
-    for name, prints in (students | ours).items():
+    for name, prints in (students | our_fingerprints()).items():
         for fingerprint in prints:
             owners.setdefault(fingerprint, []).append(name)
     groups: dict[tuple[str, ...], list[str]] = {}

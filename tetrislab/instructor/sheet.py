@@ -8,6 +8,7 @@ from pathlib import Path
 from tetrislab.errors import InputError
 
 Cell = str | float
+Row = dict[str, Cell]
 
 
 def as_text(cell: str) -> str:
@@ -15,13 +16,17 @@ def as_text(cell: str) -> str:
     return cell if not cell or cell[0].isalpha() else f"'{cell}"
 
 
+def in_words(cell: Cell) -> str:
+    return cell if isinstance(cell, str) else f"{cell:g}"
+
+
 @dataclass
 class Sheet:
     head: list[str]
-    rows: list[dict[str, Cell]] = field(default_factory=list)
+    rows: list[Row] = field(default_factory=list)
     separator: str = ","
 
-    def encode(self) -> bytes:
+    def encode(self, encoding: str) -> bytes:
         """A spreadsheet that separates by semicolons also wants decimal commas."""
         point = "," if self.separator == ";" else "."
         buffer = io.StringIO()
@@ -32,25 +37,19 @@ class Sheet:
             writer.writerow(
                 c if isinstance(c, str) else f"{c:g}".replace(".", point) for c in cells
             )
-        return buffer.getvalue().encode("utf-8-sig", errors="replace")
+        return buffer.getvalue().encode(encoding, errors="replace")
 
 
 def read_sheet(path: Path, known_head: list[str]) -> Sheet:
-    """The first line must have the columns "name" and "total". No cell is dropped."""
+    """The first line names the columns; a known one in any case. No cell is dropped."""
     try:
         text = path.read_bytes().decode("utf-8-sig").lstrip()
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8: save it as CSV UTF-8") from None
+    separator = max(",;\t", key=text.partition("\n")[0].count)
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     spelling = {column.casefold(): column for column in known_head}
-    for separator in ",;\t":
-        reader = csv.reader(
-            io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True
-        )
-        head = [spelling.get(c.strip().casefold(), c.strip()) for c in next(reader, [])]
-        if {"name", "total"} <= set(head):
-            break
-    else:
-        raise InputError(f"{path} is no gradebook: its first line lacks the columns name and total")
+    head = [spelling.get(c.strip().casefold(), c.strip()) for c in next(reader, [])]
     lines = [line for line in reader if "".join(line).strip()]
     for i in range(max(map(len, [head, *lines]))):
         if i == len(head):

@@ -1,23 +1,15 @@
-"""Reads from the names in a course site's download who handed in what, and when."""
+"""Reads from a download of Moodle, Blackboard or Gradescope who handed in what, and when."""
 
 import itertools
-import math
 import re
-import statistics
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
 import yaml
 
-from tetrislab.course.submissions import agents_in
 from tetrislab.errors import InputError
 
-CANVAS = re.compile(r"(?P<student>.+?)(?P<late>_LATE|_late)?(?P<numbers>(_\d+)+)_(?P<file>.+)")
-CANVAS_ANONYMOUS = re.compile(r"(anon_[A-Za-z0-9]+)(?:_(\d+))?_(.+)")
-CANVAS_TEXT = ("text.html", "link.html")  # these have no upload number
-# Canvas adds "-1" to a name that the student has used before, and later a long random code.
-CANVAS_REPEAT = re.compile(r"( ?\(\d+\))?(-\d{1,2}|-[0-9a-f]{8}-[0-9a-f-]{27})?(?=\.\w+$)")
 MOODLE = re.compile(r"(.+_(\d+))_assignsubmission_[a-z]+_?(.*)")
 BLACKBOARD = re.compile(r"(.+?)_attempt_(\d{4}(?:-\d\d){5})(?:_(.+)|\.txt)")
 
@@ -25,7 +17,7 @@ BLACKBOARD = re.compile(r"(.+?)_attempt_(\d{4}(?:-\d\d){5})(?:_(.+)|\.txt)")
 class Student(NamedTuple):
     name: str  # of the row in the gradebook
     site: str = ""
-    id: str = ""
+    id: str = ""  # on Moodle, a participant's or a group's
     email: str = ""
     handed_in: str = ""  # a date and time
     late: str = ""
@@ -37,47 +29,6 @@ class Upload(NamedTuple):
     path: Path
     name: str  # as the student named it; empty for a folder that holds all their files
     order: float = 0  # higher is later
-
-
-def canvas_upload(path: Path, usual_number: float) -> Upload | None:
-    """name[_LATE]_user_upload_file, where the name and the file may hold numbers too."""
-    late = "late" if re.match(r"(.+_)?LATE_(\d|anon_)|anon_\w+_LATE_", path.name) else ""
-    if found := CANVAS_ANONYMOUS.fullmatch(path.name.replace("LATE_", "", bool(late))):
-        return Upload(Student(found[1], "Canvas", late=late), path, found[3], int(found[2] or 0))
-    if not (found := CANVAS.fullmatch(path.name)):
-        return None
-    numbers, file = found["numbers"].split("_")[1:], found["file"]
-    if file in CANVAS_TEXT:
-        numbers.append("0")
-        at = len(numbers) - 1
-    elif places := [i for i in range(1, len(numbers)) if len(numbers[i]) >= 3]:
-        # The uploads for one assignment have numbers of about the same size.
-        at = min(places, key=lambda i: abs(math.log1p(int(numbers[i])) - math.log1p(usual_number)))
-    else:
-        return None
-    name = "_".join([found["student"], *numbers[:at]])
-    student = Student(name, "Canvas", numbers[at - 1], late="late" if found["late"] else "")
-    return Upload(student, path, "_".join([*numbers[at + 1 :], file]), int(numbers[at]))
-
-
-def canvas(entries: list[Path]) -> list[Upload]:
-    """Other names can look like Canvas's, so the folder as a whole must look like its download."""
-    matches = [CANVAS.fullmatch(entry.name) for entry in entries]
-    last = [int(m["numbers"].split("_")[-1]) for m in matches if m and m["file"] not in CANVAS_TEXT]
-    usual_number = statistics.median_low(last or [0])
-    uploads = [upload for entry in entries if (upload := canvas_upload(entry, usual_number))]
-
-    files = [upload for upload in uploads if upload.path.is_file()]
-    students = {upload.student.name: upload.student.id for upload in uploads}
-    ids = [number for number in students.values() if number]
-    whole = [u for u in files if u.path.suffix == ".zip" or b"TQAgent" in agents_in(u.path)]
-    names = {CANVAS_REPEAT.sub("", upload.name) for upload in whole}
-    is_one_for_all = len(students) == 1 and len(names) > 1 and whole == files
-    if 2 * len(files) < len(entries) or len(set(ids)) < len(ids) or is_one_for_all:
-        return []
-    # "plot-1.png" may be the student's own name, so it is kept beside "plot.png".
-    kept = [upload for upload in files if upload.path.suffix not in (".py", ".zip")]
-    return kept + [upload._replace(name=CANVAS_REPEAT.sub("", upload.name)) for upload in uploads]
 
 
 def moodle(entries: list[Path]) -> list[Upload]:
@@ -126,8 +77,3 @@ def gradescope(entries: list[Path]) -> list[Upload]:
         except (yaml.YAMLError, LookupError, TypeError, ValueError, AttributeError) as error:
             raise InputError(f"{index.name} is not as Gradescope writes it: {error!r}") from error
     return uploads
-
-
-def recognise(entries: list[Path]) -> list[Upload]:
-    """The uploads, if the entries come from one of the sites."""
-    return gradescope(entries) or moodle(entries) or blackboard(entries) or canvas(entries)

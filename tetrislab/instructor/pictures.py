@@ -1,0 +1,83 @@
+"""The assignment's pictures. They are drawn from the game, so they follow params.py.
+
+To add one, list a function that returns a Figure in `pictures`, and link to it from
+templates/assignment.md as ![what it shows]($pictures/NAME.png).
+"""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+from gameboardClass import TGameBoard
+from params import POINTS, PRESETS
+from tetrislab.course.handin import PICTURES
+from tetrislab.game.tiles import Shape, make_tiles
+from tetrislab.views import plots
+
+Cells = list[list[int]]  # each is [column, row]
+TILE, OCCUPIED, FREE = "#e8772e", "#6b7391", "#eef0f5"
+
+
+def cells_of_tile(shape: Shape, x: int, y: int) -> Cells:
+    return [[x + column, y + row] for column, rows in enumerate(shape) for row in range(*rows)]
+
+
+def paint(axes: Axes, cells: Cells, colour: str) -> None:
+    for column, row in cells:
+        axes.add_patch(Rectangle((column - 0.5, row - 0.5), 1, 1, fc=colour, ec="white"))
+    axes.set_aspect("equal")
+    axes.autoscale_view()
+
+
+def tiles_figure() -> Figure:
+    """A panel for each size of tile in the tasks, with a line for each tile."""
+    sizes = sorted({PRESETS[task].tile_size for task in POINTS})
+    figure = Figure(figsize=(4 * len(sizes), 5.5), layout="constrained")
+    for axes, size in zip(figure.subplots(1, len(sizes), squeeze=False)[0], sizes, strict=True):
+        floor = 0
+        for number, tile in enumerate(make_tiles(size)):
+            floor -= max(top for shape in tile for _, top in shape) + 2
+            axes.text(-1.5, floor, f"tile {number}", ha="right", va="center")
+            for orientation, shape in enumerate(tile):
+                x = orientation * (size + 1)
+                paint(axes, cells_of_tile(shape, x, floor), TILE)
+                axes.text(
+                    x + (len(shape) - 1) / 2, floor - 0.7, str(orientation), ha="center", va="top"
+                )
+        tasks = [task for task in POINTS if PRESETS[task].tile_size == size]
+        axes.set_title(f"tile_size={size}: {', '.join(tasks)}")
+        axes.set_axis_off()
+    return figure
+
+
+def drop_figure() -> Figure:
+    """On the board of task 1a, the square tile falls into a gap and fills two rows."""
+    preset = PRESETS["1a"]
+    game = TGameBoard(preset.N_row, preset.N_col, preset.tile_size, 2, None, 0)
+    game.cur_tile_type, x = len(game.tiles) - 1, 1
+    shape = game.tiles[game.cur_tile_type][0]
+    game.board[:2] = game.board[2, 0] = 1
+    game.board[:2, x : x + len(shape)] = -1
+    after, reward, _ = game.fn_preview(x, 0)
+    steps = [
+        (f"fn_move({x}, 0)", game.board, cells_of_tile(shape, x, game.N_row)),
+        ("fn_drop(): the tile falls", game.board, cells_of_tile(shape, x, 0)),
+        (f"full rows vanish: reward {reward:g}", after, []),
+    ]
+    figure = Figure(figsize=(8, 3.2), layout="constrained")
+    for axes, (title, board, tile) in zip(figure.subplots(1, 3, sharey=True), steps, strict=True):
+        paint(axes, np.argwhere(board.T < 0).tolist(), FREE)
+        paint(axes, np.argwhere(board.T > 0).tolist(), OCCUPIED)
+        paint(axes, tile, TILE)
+        axes.set(title=title, xlabel="column", xticks=range(game.N_col), yticks=range(game.N_row))
+        axes.tick_params(length=0)
+        axes.spines[:].set_visible(False)
+    figure.axes[0].set_ylabel("row")
+    return figure
+
+
+def pictures() -> dict[str, bytes]:
+    """By their paths in the handout."""
+    figures = {"tiles": tiles_figure(), "drop": drop_figure()}
+    return {f"{PICTURES}/{name}.png": plots.image(figure) for name, figure in figures.items()}
