@@ -55,7 +55,6 @@ def test_the_handout_holds_no_solution(cli, untried):
         p.relative_to("out").as_posix(): p.read_text("utf-8") for p in Path("out").rglob("*.*")
     }
     assert "human_player = 1" in files.pop("tetris.py")
-    assert "yaml" not in files.pop("requirements.txt") + "".join(files.values())
     written = {"agentClass.py", "README.md", "answers.md", "pytest.ini", "start.ipynb"}
     for name, text in files.items():
         assert name in written or text == (ROOT / name).read_text("utf-8"), name

@@ -40,8 +40,7 @@ def student_files() -> dict[str, str]:
         "README.md": assignment.readme(),
         "answers.md": assignment.answers(),
         "start.ipynb": assignment.starter_notebook(),
-        # PyYAML only reads a download from Gradescope.
-        "requirements.txt": re.sub(r"(?mi)^pyyaml\b.*\n", "", release.requirements()),
+        "requirements.txt": release.requirements(),
         ".python-version": f"{PYTHON}\n",
         "pytest.ini": "[pytest]\ntestpaths = tetrislab/course/checks\naddopts = -rxs --tb=short\n",
     }
