@@ -14,6 +14,7 @@ from gameboardClass import TGameBoard
 from tetrislab.course.containment import Limits
 from tetrislab.course.submissions import of_student
 from tetrislab.course.task2b import MOST_GAMES, enough_of, play, score, score_of, share_for
+from tetrislab.settings import SHIPPED
 
 # A player with a strategy in its own format: the price of a hole.
 AGENT = """
@@ -132,6 +133,14 @@ def test_a_rule_with_an_empty_strategy_file_is_left_to_a_person():
     result = score(of_student(Path("ann")), "class", limits, threading.Event())
     assert (result.points, result.unchecked) == (0, 2) and result.mean > 0
     assert "as well without its strategy" in result.message
+
+
+@integration
+def test_our_own_agent_and_strategy_earn_nothing():
+    ours = "from tetrislab.solution.agent import TAfterstateAgent as TDQNAgent"
+    make_files({"agentClass.py": SOLVED, "agent2b.py": ours, "strategy2b.h5": SHIPPED.read_bytes()})
+    result = score(of_student(Path.cwd()), "class", Limits(120, 4000, 100), threading.Event())
+    assert (result.points, result.unchecked, result.mean) == (0, 2, None)
 
 
 @integration

@@ -83,7 +83,8 @@ def ranking(records: list[Record]) -> str:
     for record in played:
         place = 1 + [other.mean_2b for other in played].index(record.mean_2b)
         score = f"{record.mean_2b:,.1f} ± {record.margin_2b:,.1f}"
-        rows.append([str(place), record.student.name, score, f"{record.points['2b']:g}"])
+        points = "by hand" if record.unchecked["2b"] else f"{record.points['2b']:g}"
+        rows.append([str(place), record.student.name, score, points])
     about = "The mean return on the same games, with its 95% interval. Close places may be luck."
     return section("Task 2b", about, ["place", "student", "mean return", "points"], rows)
 

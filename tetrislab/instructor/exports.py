@@ -82,8 +82,10 @@ def filled_in(
     column = mark_column or (usual[0] if len(usual) == 1 else "")
     for option, name in ("mark_column", column), ("group_column", group_column or column):
         if name not in sheet.head:
-            names = ", ".join(sheet.head)
-            raise InputError(f"{worksheet} has the columns {names}: give one of them as {option}=")
+            raise InputError(
+                f"give {option}= one of the names on the first line of {worksheet}: "
+                + ", ".join(sheet.head)
+            )
     filled, left_out, placed = [], [], set[str]()
     for row in sheet.rows:
         found = {

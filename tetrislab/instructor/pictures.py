@@ -47,6 +47,7 @@ def tiles_figure() -> Figure:
                 )
         tasks = [task for task in POINTS if PRESETS[task].tile_size == size]
         axes.set_title(f"tile_size={size}: {', '.join(tasks)}")
+        axes.set_anchor("N")
         axes.set_axis_off()
     return figure
 

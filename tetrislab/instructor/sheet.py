@@ -46,6 +46,7 @@ def read_sheet(path: Path, known_head: list[str]) -> Sheet:
         text = path.read_bytes().decode("utf-8-sig").lstrip()
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8: save it as CSV UTF-8") from None
+    csv.field_size_limit(2**31 - 1)  # a worksheet may hold a student's whole text in one cell
     separator = max(",;\t", key=text.partition("\n")[0].count)
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     spelling = {column.casefold(): column for column in known_head}
