@@ -60,6 +60,9 @@ def test_the_handout_holds_no_solution(cli, untried):
         assert name in written or text == (ROOT / name).read_text("utf-8"), name
         assert not re.search(r"(?i)after-?state|def epsilon_greedy|td_target", text), name
         assert str(seed) not in text
+    course = json.loads((ROOT / "tests/data/course_games.json").read_text())
+    assert f"begins {str(course['tile_sequence']['2'][:10])[1:-1]}." in files["README.md"]
+    assert "These scores were measured" in files["README.md"]
     assert "There is no discount" in files["README.md"] and "= 7.6" in files["README.md"]
     assert "`epsilon_scale=50000` keeps exploration above 0.8" in files["README.md"]
 

@@ -11,6 +11,7 @@ from tetrislab import ROOT
 from tetrislab.course import handin, task2b
 from tetrislab.course.checks.plan import planned
 from tetrislab.course.checks.subject import CLASSES
+from tetrislab.runs.build import make_board
 
 TEMPLATES = Path(__file__).with_name("templates")
 DQN_SETTINGS = ("epsilon_scale", "replay_buffer_size", "batch_size", "sync_target_episode_count")
@@ -109,7 +110,7 @@ def readme() -> str:
         [f"{score:g}", f"{round(share * POINTS['2b'], 2):g}"]
         for score, share in sorted(THRESHOLDS_2B.items())
     ]
-    has_ladder = (PRESETS["2b"].game, loss, rewards) == LADDER_GAME
+    has_ladder = (PRESETS["2b"].game[:5], loss, rewards) == LADDER_GAME
     return template(
         "assignment.md",
         notes=f"{COURSE_NOTES.strip()}\n\n".lstrip(),
@@ -124,6 +125,7 @@ def readme() -> str:
         worked_loss=worked_update(PRESETS["1a"], loss, future=0),
         tasks=tasks_table(),
         changed_weights=changed_weights(),
+        first_tiles=", ".join(map(str, make_board(PRESETS["1a"], None).tile_sequence[:10])),
         pictures=handin.PICTURES,
         dqn_settings=", ".join(f"`{n}={getattr(PRESETS['2a'], n):.10g}`" for n in DQN_SETTINGS),
         questions="\n".join(f"- **{task}.** {text}" for task, text in questions().items()),
