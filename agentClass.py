@@ -21,6 +21,8 @@ from tetrislab.agent import Agent
 from tetrislab.learning.qtable import QTable, state_of
 from tetrislab.learning.replay import ReplayBuffer
 
+type Row = list[float] | np.ndarray  # Q(s,a) for each action a in one state s
+
 
 def exploration_rate(epsilon: float, epsilon_scale: float, episode: int) -> float:
     """epsilon_E = max(epsilon, 1 - E / epsilon_scale), or just epsilon if the scale is 0."""
@@ -29,7 +31,7 @@ def exploration_rate(epsilon: float, epsilon_scale: float, episode: int) -> floa
     return max(epsilon, 1 - episode / epsilon_scale)
 
 
-def greedy(q: np.ndarray, rng: np.random.Generator) -> int:
+def greedy(q: Row, rng: np.random.Generator) -> int:
     """An action with the highest Q, ties broken at random."""
     best, highest, ties = 0, q[0], 1
     for action in range(1, len(q)):
@@ -43,7 +45,7 @@ def greedy(q: np.ndarray, rng: np.random.Generator) -> int:
     return best
 
 
-def epsilon_greedy(q: np.ndarray, epsilon: float, rng: np.random.Generator) -> int:
+def epsilon_greedy(q: Row, epsilon: float, rng: np.random.Generator) -> int:
     """With probability epsilon any action, else a greedy one."""
     if rng.random() < epsilon:
         return int(rng.random() * len(q))
@@ -51,7 +53,7 @@ def epsilon_greedy(q: np.ndarray, epsilon: float, rng: np.random.Generator) -> i
 
 
 def q_learning_update(
-    q: float, reward: float, next_q: np.ndarray, done: bool, alpha: float, gamma: float
+    q: float, reward: float, next_q: Row, done: bool, alpha: float, gamma: float
 ) -> float:
     """Q(s,a) <- Q(s,a) + alpha * (r + gamma * max Q(s',a') - Q(s,a)); the max is 0 at the end."""
     future = 0.0 if done else max(next_q)
@@ -86,14 +88,14 @@ class TQAgent(Agent):
 
     def fn_read_state(self) -> None:
         """The state: each column's cells as the bits of a number, then the tile."""
-        self.state = state_of(self.gameboard.board, int(self.gameboard.cur_tile_type))
+        self.state = state_of(self.gameboard.board, self.gameboard.cur_tile_type)
 
     def fn_q_values(self) -> np.ndarray:
         """Q(s,a) for each action in the present state."""
         return self.q_table[self.state]
 
     def fn_select_action(self) -> None:
-        q = self.fn_q_values()
+        q = np.asarray(self.fn_q_values()).tolist()  # Python is much quicker with a list
         if self.learning:
             epsilon = exploration_rate(self.epsilon, self.epsilon_scale, self.episode)
             self.action = epsilon_greedy(q, epsilon, self.rng)
@@ -101,10 +103,10 @@ class TQAgent(Agent):
             self.action = greedy(q, self.rng)
         self.move(self.action)
 
-    def fn_reinforce(self, old_state: np.ndarray, reward: float) -> None:
-        q = self.q_table[old_state, self.action]
-        next_q = self.q_table[self.state]
-        done = bool(self.gameboard.gameover)
+    def fn_reinforce(self, old_state: bytes, reward: float) -> None:
+        q = self.q_table[old_state].item(self.action)
+        next_q = self.q_table[self.state].tolist()
+        done = self.gameboard.gameover
         self.q_table[old_state, self.action] = q_learning_update(
             q, reward, next_q, done, self.alpha, self.gamma
         )
@@ -159,7 +161,7 @@ class TDQNAgent(Agent):
         self.one_hot = 2 * np.eye(self.game.n_tiles, dtype=np.float32) - 1  # +1 and -1, like cells
         n_inputs = len(self.encode(gameboard.board, tile=0))
         self.q_network = self.make_network(n_inputs, self.game.max_actions).to(self.device)
-        self.target_network = copy.deepcopy(self.q_network)
+        self.target_network = copy.deepcopy(self.q_network).eval()
         self.optimizer = torch.optim.Adam(self.q_network.parameters(), lr=self.alpha, fused=True)
         self.exp_buffer = ReplayBuffer(
             self.replay_buffer_size,
@@ -199,8 +201,10 @@ class TDQNAgent(Agent):
         """Q(s,a) for each action in the present state."""
         import torch
 
+        self.q_network.eval()  # dropout and batch normalization act otherwise while they learn
         with torch.no_grad():
             q = self.q_network(self.tensor(self.state[None]))  # a batch of one
+        self.q_network.train()
         return q.cpu().numpy()[0, : self.game.n_actions[self.gameboard.cur_tile_type]]
 
     def fn_select_action(self) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from params import SEQUENCE_SEED
 from tetrislab.game.rules import LOST, drop_on_cells, pick_tile, reward_for, shape_array
 from tetrislab.game.tiles import GameSettings, fixed_sequence, make_tiles
 
@@ -28,6 +29,8 @@ class TGameBoard:
         max_tile_count: int,
         agent: Any,
         stochastic_prob: float,
+        *,
+        sequence_seed: int = SEQUENCE_SEED,
     ) -> None:
         GameSettings(N_row, N_col, tile_size, max_tile_count, stochastic_prob).check()
         self.N_row = N_row
@@ -36,11 +39,13 @@ class TGameBoard:
         self.max_tile_count = max_tile_count
         self.agent = agent
         self.stochastic_prob = stochastic_prob
+        self.sequence_seed = sequence_seed
 
         self.tiles = make_tiles(tile_size)
-        self.tile_sequence = fixed_sequence(len(self.tiles), max_tile_count)
+        self.tile_sequence = fixed_sequence(len(self.tiles), max_tile_count, sequence_seed)
         # A generator of its own, so that an agent's random choices never change the tiles.
         self.tile_rng = np.random.default_rng(random.getrandbits(64))
+        self.chances: list[float] = []  # its next draws, last first: many at once are quicker
 
         self.board = np.full((N_row, N_col), -1, np.float32)
         self.gameover = 0
@@ -62,7 +67,9 @@ class TGameBoard:
         """Deal the next tile, or end the game if none is left. The agent then reads the state."""
         turn = self.tile_count
         if turn < self.max_tile_count:
-            chance = self.tile_rng.random()
+            if not self.chances:
+                self.chances = self.tile_rng.random(100)[::-1].tolist()
+            chance = self.chances.pop()
             fixed = self.tile_sequence[turn] if chance >= self.stochastic_prob else -1
             self.cur_tile_type = pick_tile(chance, self.stochastic_prob, fixed, len(self.tiles))
             self.tile_count = turn + 1

@@ -7,7 +7,9 @@ from typing import Any
 from tetrislab.errors import InputError, unknown
 from tetrislab.game.tiles import GameSettings
 
-LEARNERS, NETWORKS = ("table", "dqn"), ("dqn",)
+SEQUENCE_SEED = 12345  # decides the fixed sequence of tiles
+TABLES, NETWORKS = ("table", "compiled"), ("dqn",)
+LEARNERS = TABLES + NETWORKS
 
 
 def setting(
@@ -27,6 +29,7 @@ class Params:
     tile_size: int = setting(2, "1: a single cell, 2: four small tiles, 4: the tetrominoes")
     max_tile_count: int = setting(50, "tiles in a game")
     stochastic_prob: float = setting(1.0, "chance that a tile is random, not from the sequence")
+    sequence_seed: int = setting(SEQUENCE_SEED, "decides that sequence", (0, 2**32 - 1))
     agent: str = setting("table", "a kind of agent, such as table or dqn, with its usual settings")
     seed: int | None = setting(None, "fixes the result; drawn at random if not set", (0, 2**32 - 1))
 
@@ -35,7 +38,7 @@ class Params:
     gamma: float = setting(1.0, "discount", (0, 1), LEARNERS)
     epsilon: float = setting(0.001, "chance of a random placement", (0, 1), LEARNERS)
     epsilon_scale: float = setting(
-        0, "exploration is max(epsilon, 1 - episode / this); 0: no decay", (0, 1e12), LEARNERS
+        0, "exploration is max(epsilon, 1 - episode / this)", (0, 1e12), LEARNERS
     )
     replay_buffer_size: int = setting(10_000, "experiences kept", (1, 2_000_000), NETWORKS)
     batch_size: int = setting(32, "experiences per Adam step", (1, 65_536), NETWORKS)
@@ -43,15 +46,20 @@ class Params:
     sync_target_episode_count: int = setting(
         100, "episodes between copies to the target network", (1, 1e12), ("dqn",)
     )
+    keywords: tuple = setting((), "(name, value) of each further keyword of the constructor")
 
     @property
     def game(self) -> GameSettings:
         return GameSettings(*(getattr(self, name) for name in GameSettings._fields))
 
+    def exploration(self, episode: int) -> float:
+        """The chance of a random placement that these settings ask for."""
+        return max(self.epsilon, 1 - episode / self.epsilon_scale if self.epsilon_scale else 0)
+
     def agent_settings(self) -> dict[str, Any]:
         """The settings that this run's agent takes."""
         taken = [f for f in fields(self) if self.takes(f.metadata["of"])]
-        return {f.name: getattr(self, f.name) for f in taken}
+        return {f.name: getattr(self, f.name) for f in taken} | dict(self.keywords)
 
     def takes(self, agents: tuple[str, ...]) -> bool:
         return self.agent in agents
@@ -66,12 +74,15 @@ class Params:
             if limits and value is not None and not limits[0] <= value <= limits[1]:
                 low, high = limits
                 raise InputError(f"{f.name}={value} is out of range: use {low} to {high:,.10g}")
+        for name, value in self.keywords:
+            if not isinstance(value, int | float | str | None):
+                raise InputError(f"{name}={value!r} must be a number or a word")
         self.game.check()
         if not re.fullmatch(r"\w[\w.-]{0,59}", self.task):
             raise InputError(f"task={self.task!r} goes into file names: use letters and digits")
         if self.device not in ("cpu", "cuda"):
             raise unknown("device", self.device, ("cpu", "cuda"))
-        if self.agent == "table" and self.alpha > 1:
+        if self.agent in TABLES and self.alpha > 1:
             raise InputError(f"alpha={self.alpha} is out of range: a Q-table needs 0 to 1")
         if self.takes(NETWORKS) and self.batch_size > self.replay_buffer_size:
             raise InputError(

@@ -8,7 +8,6 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import tetris
-from tetrislab.errors import say_once
 
 ROOT = Path(__file__).parents[1]
 
@@ -31,7 +30,6 @@ def integration(test):
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    say_once.cache_clear()
 
 
 @pytest.fixture

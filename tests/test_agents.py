@@ -13,7 +13,8 @@ from agentClass import TDQNAgent, TQAgent, epsilon_greedy
 from gameboardClass import TGameBoard
 from tetrislab.game.rules import to_columns
 from tetrislab.game.tiles import make_tiles
-from tetrislab.solution.agent import TAfterstateAgent
+from tetrislab.learning.qtable import state_of
+from tetrislab.solution.afterstate import TAfterstateAgent
 from tetrislab.solution.features import HORIZON, POINTS, describe
 from tetrislab.solution.network import muon_step
 
@@ -82,8 +83,8 @@ def test_the_table_matches_a_plain_one_given_the_same_moves():
         ours.fn_turn(), theirs.fn_turn()
     np.testing.assert_array_equal(ours.reward_tots, theirs.reward_tots)
     for (cells, tile), q in theirs.table.items():
-        columns = to_columns(np.frombuffer(cells, np.float32).reshape(board.board.shape).copy())
-        np.testing.assert_allclose(ours.q_table[np.append(columns, tile)], q)
+        state = state_of(np.frombuffer(cells, np.float32).reshape(board.board.shape), tile)
+        np.testing.assert_allclose(ours.q_table[state], q)
 
 
 def test_the_dqn_matches_a_plain_one_given_the_same_batches():

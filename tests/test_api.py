@@ -62,7 +62,7 @@ def test_a_saved_agent_plays_before_or_after_it_meets_a_board():
         (lambda: tetrislab.train("1c", alpha="0.1"), "wrong type"),
         (lambda: tetrislab.train("1c", episode_count=1.5), "wrong type"),
         (lambda: tetrislab.train("1c", agent=agentClass.TQAgent(0.2, 0, 1)), "not an object"),
-        (lambda: tetrislab.train("1c", agent=agentClass.THumanAgent), "THumanAgent"),
+        (lambda: tetrislab.train("1c", agent=agentClass.THumanAgent), "THumanAgent must take"),
         (lambda: tetrislab.evaluate("2b", games=0), "games=0"),
         (lambda: tetrislab.evaluate("2b", alpha=0.1), "for training"),
         (lambda: tetrislab.solve("1c", alpha=0.1), "no effect"),

@@ -1,47 +1,51 @@
+"""The rules in docs/architecture.md."""
+
 import ast
+from collections import Counter
+from graphlib import TopologicalSorter
 
 from conftest import ROOT
 
-# docs/architecture.md, from the bottom up.
+# From the bottom up.
 ORDER = [
-    *["tetrislab.errors", "tetrislab.sources", "tetrislab.saving.disk", "tetrislab.game"],
-    *[
-        "params",
-        "tetrislab.settings",
-        "tetrislab.saving.runfile",
-        "gameboardClass",
-        "tetrislab.saving",
-    ],
-    *["tetrislab.agent", "tetrislab.learning", "tetrislab.compiling", "tetrislab.planning"],
-    *[
-        "agentClass",
-        "tetrislab.runs.agentfile",
-        "tetrislab.notebook",
-        "tetrislab.runs",
-        "tetrislab.views",
-        "tetrislab.course",
-    ],
-    *[
-        "tetrislab.solution",
-        "tetrislab.instructor",
-        "tetrislab.envs",
-        "tetrislab.commands",
-        "tetrislab.cli",
-        "tetris",
-    ],
+    *["tetrislab.errors", "tetrislab.game", "params", "gameboardClass", "tetrislab.settings"],
+    *["tetrislab.saving", "tetrislab.notebook", "tetrislab.agent", "tetrislab.planning"],
+    *["tetrislab.learning", "agentClass", "tetrislab.solution", "tetrislab.runs"],
+    *["tetrislab.views", "tetrislab.envs", "tetrislab.commands", "tetrislab.course"],
+    *["tetrislab.instructor", "tetrislab.cli", "tetris"],
 ]
+FILES = [*ROOT.glob("*.py"), *ROOT.glob("tetrislab/**/*.py")]
+TREES = {
+    ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): ast.parse(
+        file.read_text("utf-8")
+    )
+    for file in FILES
+}
 
 
 def level(module):
-    return next((i for i, name in enumerate(ORDER) if f"{module}.".startswith(f"{name}.")), None)
+    return next((i for i, name in enumerate(ORDER) if f"{module}.".startswith(f"{name}.")), -1)
 
 
-def test_imports_run_one_way():
-    files = {*ROOT.glob("*.py"), *ROOT.glob("tetrislab/**/*.py")} - {ROOT / "tetrislab/__init__.py"}
-    for file in files:
-        own = level(".".join(file.relative_to(ROOT).with_suffix("").parts))
-        for node in ast.walk(ast.parse(file.read_text("utf-8"))):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-                for alias in node.names:
-                    assert (level(prefix + alias.name) or 0) <= own, (file, alias.name)
+def imports_of(module):
+    found = set()
+    for node in ast.walk(TREES[module]):
+        if isinstance(node, ast.Import):
+            found |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            names = (f"{node.module}.{alias.name}" for alias in node.names)
+            found |= {name if name in TREES else node.module for name in names}
+    return found & TREES.keys()
+
+
+def test_imports_run_downward_and_form_no_circle():
+    graph = {module: imports_of(module) for module in TREES}
+    upward = [(m, other) for m in graph for other in graph[m] if level(other) > level(m)]
+    assert upward == []
+    assert len(list(TopologicalSorter(graph).static_order())) == len(graph)
+
+
+def test_no_two_files_or_classes_have_one_name():
+    files = [file.name for file in FILES if not file.name.startswith("__")]
+    classes = [n.name for tree in TREES.values() for n in tree.body if isinstance(n, ast.ClassDef)]
+    assert [name for name, count in Counter(files + classes).items() if count > 1] == []

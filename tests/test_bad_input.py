@@ -15,7 +15,7 @@ from gameboardClass import TGameBoard
 from params import PARAM_TASK1a
 from tetrislab import load_agent
 from tetrislab.cli.parsing import NAMES, parse
-from tetrislab.cli.usage import COMMANDS
+from tetrislab.cli.table import COMMANDS
 from tetrislab.errors import InputError
 from tetrislab.saving.runfile import read_run
 from tetrislab.settings import FIELDS, settings_for
@@ -25,7 +25,7 @@ KINDS = ["table", "dqn", "afterstate", "optimal"]
 
 
 def settings_of(words):
-    options = parse(words, PARAM_TASK1a).with_preset()
+    options = {"param_set": PARAM_TASK1a} | parse(words).options
     typed = {k: v for k, v in options.items() if k in FIELDS and not isinstance(v, list)}
     preset = options["param_set"]
     return settings_for(preset[0] if isinstance(preset, list) else preset, typed)
@@ -53,7 +53,7 @@ def test_settings_as_people_type_them(words, name, value):
 
 @pytest.mark.parametrize("words", ["human_player=true", "--human-player", "--human_player Yes"])
 def test_switches(words):
-    assert parse(words.split(), PARAM_TASK1a).options == {"human_player": 1}
+    assert parse(words.split()).options == {"human_player": 1}
 
 
 @pytest.mark.parametrize(
@@ -115,7 +115,7 @@ def test_any_words_give_checked_settings_or_a_refusal(words):
 @integration
 @settings(max_examples=12)
 @given(
-    st.sampled_from(["table", "dqn", "afterstate"]),
+    st.sampled_from(["table", "compiled", "dqn", "afterstate"]),
     st.sampled_from(
         [(1, 1, 1), (2, 2, 2), (4, 2, 4), (2, 5, 4), (32, 32, 4), (24, 16, 4), (32, 1, 1)]
     ),
@@ -140,7 +140,10 @@ def test_help_explains_every_command_and_setting(capsys, monkeypatch):
 
 def test_editing_the_settings_in_tetris_py_works(cli, monkeypatch):
     monkeypatch.setattr(tetris, "param_set", tetris.PARAM_TASK1b)
-    assert cli()["episodes"] == 10_000
+    assert cli("episode_count=5")["settings"]["task"] == "1b"
+    monkeypatch.setattr(tetris, "human_player", 1)
+    assert cli("train", "episode_count=5")["episodes"] == 5
+    monkeypatch.setattr(tetris, "human_player", 0)
     monkeypatch.setattr(tetris, "strategy_file", "gone.h5")
     assert "gone.h5" in cli(status=2)
     assert cli("strategy_file=", "episode_count=3")["episodes"] == 3
@@ -221,7 +224,7 @@ def test_foreign_newer_oversized_and_mismatched_files(cli):
     for name in "newer", "huge", "wrong":
         shutil.copy(SAVED / "table.h5", f"{name}.h5")
     with h5py.File("newer.h5", "r+") as file:
-        file.attrs["format_version"] = 3
+        file.attrs["format_version"] = 4
     assert "newer release" in cli("plot", "newer.h5", status=2)
     with h5py.File("huge.h5", "r+") as file:
         del file["reward_tots"]

@@ -34,7 +34,7 @@ class Counter(TQAgent):
 
 @pytest.mark.parametrize("code", [{"agent": Counter}, {"agent_file": ROOT / "benchmarks/plain.py"}])
 def test_checkpoints_leave_the_training_as_it_is(monkeypatch, code):
-    settings = {"seed": 0, "episode_count": 900, "max_tile_count": 3, "compiled": False, **code}
+    settings = {"seed": 0, "episode_count": 900, "max_tile_count": 3, **code}
     without = tetrislab.train("1c", **settings)
     monkeypatch.setattr(training, "CHECKPOINTS", {500, 800})
     noted = tetrislab.train("1c", **settings)
@@ -62,6 +62,4 @@ def test_a_checkpoint_has_the_greedy_value_of_a_run_that_ends_there():
     assert episode == 20_000 and abs(value - shorter.results["exact_return"]) < 2 * margin
     assert value - shorter.reward_tots[-1000:].mean() > 2 * margin
     np.testing.assert_equal(longer.reward_tots[:20_000], shorter.reward_tots)
-    plain = tetrislab.train("1c", episode_count=2500, compiled=False, **settings)
-    np.testing.assert_equal(plain.checkpoints, longer.checkpoints[:2])
-    assert Path(tetrislab.plot(longer, plain)["plot"]).exists()
+    assert Path(tetrislab.plot(longer, shorter)["plot"]).exists()

@@ -12,19 +12,13 @@ import agentClass
 import gameboardClass
 import tetrislab
 from gameboardClass import TGameBoard
-from tetrislab.runs.job import files_for
-from tetrislab.saving.greedy import Player
+from tetrislab.runs.agentfile import files_for
 from tetrislab.saving.runfile import read_run
 
 SAVED = ROOT / "tests" / "data" / "format1"
 HEIGHTS = """def state_of(cells, tile):
-    state = np.zeros(cells.shape[1] + 1, np.int64)
-    for r in range(cells.shape[0]):
-        for c in range(cells.shape[1]):
-            if cells[r, c] > 0:
-                state[c] = r + 1
-    state[-1] = tile
-    return state
+    heights = ((cells > 0) * np.arange(1, len(cells) + 1)[:, None]).max(axis=0)
+    return bytes([*heights, tile])
 
 
 """
@@ -50,35 +44,33 @@ def edit(tmp_path):
 
 
 @integration
-@pytest.mark.parametrize(
-    "change",
-    [
-        ("agentClass.py", "def exploration_rate", f"{HEIGHTS}def exploration_rate"),
-        ("tetrislab/learning/qtable.py", "= column_at(cells, c)", "= height(column_at(cells, c))"),
-    ],
-)
-def test_an_edited_state_is_the_one_that_trains(edit, change):
-    edit("tetrislab/learning/qtable.py", "Game, column_at", "Game, column_at, height")
-    command, words = edit(*change), ("param_set=1c", "seed=1", "episode_count=20000")
-    fast, plain = command(*words), command(*words, "compiled=0")
-    assert fast["mean_last_tenth"] == plain["mean_last_tenth"] == pytest.approx(4.6, abs=0.05)
-    assert "plain Python" not in fast["said"]
+def test_an_edited_state_is_the_one_that_trains(edit):
+    command = edit("agentClass.py", "def exploration_rate", f"{HEIGHTS}def exploration_rate")
+    found = command("param_set=1c", "seed=1", "episode_count=20000")
+    assert found["mean_last_tenth"] == pytest.approx(4.6, abs=0.05) and not found["not_kept"]
 
 
 @integration
 def test_a_reward_that_the_board_redefines_is_the_one_that_trains(edit):
     reward = "def reward_for(cleared):\n    return -100 if cleared < 0 else cleared\n\n\n"
     command = edit("gameboardClass.py", "class TGameBoard", f"{reward}class TGameBoard")
-    fast, plain = (command("param_set=1b", "seed=1", f"compiled={n}") for n in (1, 0))
-    assert fast["mean_last_100"] == plain["mean_last_100"] and "plain Python" not in fast["said"]
-    assert "optimal_return" not in fast and "gives other rewards" in fast["notes"][0]
-    assert fast["sampled_return"] <= 150 / 4  # no more rows than 50 tiles can fill
+    found = command("param_set=1b", "seed=1", "episode_count=2000")
+    assert "optimal_return" not in found and "gives other rewards" in found["notes"][0]
+    assert found["sampled_return"] <= 150 / 4  # no more rows than 50 tiles can fill
+
+
+@integration
+def test_the_compiled_table_follows_an_edit_to_the_update(edit):
+    command = edit("agentClass.py", "gamma * future\n", "gamma * future - 1\n")
+    plain, compiled = (command("seed=0", f"agent={agent}") for agent in ("table", "compiled"))
+    unedited = tetrislab.train("1a", agent="compiled", seed=0).reward_tots[-100:].mean()
+    assert plain["mean_last_100"] == compiled["mean_last_100"] != unedited
 
 
 @integration
 def test_the_solver_follows_an_edit_to_the_dealing(edit):
     command = edit("tetrislab/game/rules.py", "* n_tiles)", "* (n_tiles - 1))")
-    trained = command("param_set=1c", "seed=1", "output=a.h5")
+    trained = command("param_set=1c", "seed=1", "agent=compiled", "output=a.h5")
     found = command("evaluate", "a.h5")
     low, high = found["interval_95"]
     assert abs(found["mean_return"] - found["exact_return"]) < high - low
@@ -100,7 +92,6 @@ def test_a_constant_from_a_file_and_a_function_in_another_module_are_never_stale
     for factor in "1", "-0.5":
         Path("factor.txt").write_text(factor)
         trained, swept = command("seed=0"), command("sweep", "seeds=1", "workers=1")
-        assert "plain Python" not in trained["said"] + swept["said"]
         assert swept["results"][0]["last_tenth"]["mean"] == trained["mean_last_tenth"]
         found.append(trained["mean_last_tenth"])
     assert found[0] > 0 > found[1]
@@ -108,7 +99,7 @@ def test_a_constant_from_a_file_and_a_function_in_another_module_are_never_stale
 
 def test_numpys_global_generator_follows_the_seed(monkeypatch):
     def epsilon_greedy(q, epsilon, rng):
-        return int(np.random.rand() * len(q)) if np.random.rand() < epsilon else int(q.argmax())
+        return int(np.random.rand() * len(q)) if np.random.rand() < epsilon else int(np.argmax(q))
 
     monkeypatch.setattr(agentClass, "epsilon_greedy", epsilon_greedy)
     first, second = (tetrislab.train("1b", seed=1, epsilon=0.1, episode_count=400) for _ in "12")
@@ -127,18 +118,20 @@ def test_a_sweep_takes_along_the_files_that_the_agent_names():
     Path("two").mkdir()
     for name, text in files.items():
         Path(name).write_text(text, "utf-8")
-    taken = {Path(name).as_posix() for name, _ in files_for(Path("agentClass.py").resolve())}
+    taken = set(files_for(Path("agentClass.py").resolve()))
     assert taken == files.keys() - {"experiment.py"}
 
 
 @pytest.mark.parametrize("kind", ["table", "dqn", "afterstate"])
 def test_a_loaded_agent_is_greedy_whatever_the_exploration(monkeypatch, kind):
-    for module in "agentClass", "tetrislab.solution.agent":
+    for module in "agentClass", "tetrislab.solution.afterstate":
         monkeypatch.setattr(f"{module}.exploration_rate", lambda *_: 1)
     agent, game = tetrislab.load_agent(SAVED / f"{kind}.h5"), read_run(SAVED / f"{kind}.h5").params
-    player = Player(agent, TGameBoard(*game.game[:4], agent, 1))
-    for position, action in player.play(50):
-        assert (q := player.values_in(position))[action] == q.max()
+    board = TGameBoard(*game.game[:4], agent, 1)
+    for _ in range(50):
+        q = None if board.gameover else agent.fn_q_values()
+        agent.fn_turn()
+        assert q is None or q[agent.action] == q.max()
 
 
 def test_optimistic_initial_values_hold_until_an_action_is_tried(monkeypatch):
@@ -185,7 +178,7 @@ class TQAgent(agentClass.TQAgent):
 def test_a_comment_changes_nothing(cli):
     student = (ROOT / "benchmarks" / "array_student.py").read_text()
     Path("mine.py").write_text(f"# I did not use tetrislab.agent\n{student}")
-    trained = cli("agent_file=mine.py", "seed=0", "compiled=0")
+    trained = cli("agent_file=mine.py", "seed=0")
     for file in "q.npy", trained["file"]:
         found = cli("evaluate", file, "agent_file=mine.py", "games=3")
         assert found["mean_return"] == trained["mean_last_100"] > 0

@@ -57,7 +57,7 @@ def test_value_and_policy_iteration_agree_on_random_worlds(seed):
 
 def test_planning_on_a_learned_model_solves_a_tiny_tetris():
     params = Params(N_row=2, N_col=3, tile_size=1, epsilon=0.3, seed=0)
-    assert tetris_model.learning_curve(True, params, [3000], compiled=False) == pytest.approx(
+    assert tetris_model.learning_curve(tetris_model.Planner, params, [3000]) == pytest.approx(
         [50 // 3]
     )
 

@@ -3,7 +3,6 @@
 import copy
 import re
 
-import numba
 import numpy as np
 import pygame
 import pytest
@@ -62,6 +61,7 @@ def every_pace(window):
     [
         ("1c", {"episode_count": 60, "max_tile_count": 4}),
         ("1c", {"episode_count": 60, "max_tile_count": 4, "agent_file": "benchmarks/plain.py"}),
+        ("1c", {"episode_count": 60, "max_tile_count": 4, "agent": "compiled"}),
         ("2a", {"episode_count": 45, **DQN}),
         pytest.param(
             "1c", {"episode_count": 3000}, marks=[pytest.mark.slow, pytest.mark.integration]
@@ -93,7 +93,7 @@ def test_the_equation_on_screen_gives_the_value_in_the_table(watching):
             changes.append((window.step.q_after != window.step.q_before).sum())
 
     watching(script)
-    tetrislab.train("1c", seed=0, watch=True, gamma=0.9, max_tile_count=5, compiled=False)
+    tetrislab.train("1c", seed=0, watch=True, gamma=0.9, max_tile_count=5)
     assert max(changes) == 1
 
 
@@ -149,22 +149,22 @@ def test_an_agent_may_try_its_move_on_a_copy_of_the_board(watching):
     tetrislab.train("1a", agent=Trying, watch=True, max_tile_count=3)
 
 
-def test_the_window_says_that_it_compiles_and_keeps_taking_events(watching, monkeypatch):
-    written, pumped = [], []
-    monkeypatch.setattr("tetrislab.views.live.write", lambda _, text, *a, **k: written.append(text))
-    monkeypatch.setattr(pygame.event, "pump", lambda: pumped.append(1))
+def test_values_in_another_order_get_a_hint_and_no_blame(watching):
+    class Reversed(TQAgent):
+        def fn_q_values(self):
+            return self.q_table[self.state][::-1]
 
-    class Compiling(TQAgent):
-        def restart_or_exit(self):
-            if self.episode == 3:
-                numba.njit(lambda: 1)()
-            super().restart_or_exit()
+        def fn_select_action(self):
+            self.action = 0
+            self.move(0)
+
+        def fn_reinforce(self, old_state, reward):
+            super().fn_reinforce(old_state, reward + 1)
 
     def script(window):
-        yield K_1
+        yield K_SPACE
+        text = " ".join(text_of(window))
+        assert "does not fit fn_q_values" in text and "another update" not in text
 
     watching(script)
-    tetrislab.train("1c", watch=True, agent=Compiling, episode_count=20)
-    states = [text for text in written if text.startswith("Return: ")]
-    assert any("Compiling" in text for text in states) and "Compiling" not in states[-1]
-    assert len(pumped) > 10
+    tetrislab.train("1a", agent=Reversed, watch=True, max_tile_count=3)

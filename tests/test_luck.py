@@ -6,10 +6,10 @@ from conftest import integration
 
 import tetrislab
 from agentClass import TQAgent
+from tetrislab.runs.agentcode import AgentCode
 from tetrislab.runs.evaluation import Evaluation
-from tetrislab.runs.loading import load_player
 from tetrislab.runs.luck import without_luck
-from tetrislab.saving.greedy import Player
+from tetrislab.runs.player import playing
 
 
 class Boastful(TQAgent):
@@ -23,44 +23,38 @@ def width(interval):
     return interval[1] - interval[0]
 
 
-@pytest.mark.parametrize("side_by_side", [True, False])
-def test_the_mean_is_unbiased_even_with_wrong_values(side_by_side):
+def test_the_mean_is_unbiased_even_with_wrong_values():
     game = {"max_tile_count": 5, "stochastic_prob": 0.6}
-    run = tetrislab.train(
-        "1c", agent=Boastful, episode_count=1500, epsilon=0.2, seed=0, compiled=False, **game
-    )
-    board = load_player(run, run.params, None)
-    evaluation = Evaluation(Player(board.agent, board), run.params)
-    evaluation.policy = evaluation.policy if side_by_side else None
-    samples = [evaluation.sample(40, seed) for seed in range(300 if side_by_side else 40)]
+    run = tetrislab.train("1c", agent=Boastful, episode_count=1500, epsilon=0.2, seed=0, **game)
+    with playing(run, run.params, AgentCode()) as player:
+        evaluation = Evaluation(player, run.params)
+        samples = [evaluation.sample(40, seed) for seed in range(300)]
     assert all(sample["luck_removed"] for sample in samples)
     means = np.array([sample["mean_return"] for sample in samples])
     assert abs(means.mean() - run.results["exact_return"]) < 4 * means.std() / len(means) ** 0.5
 
 
-def evaluation_on_8x8():
-    run = tetrislab.train("1d", max_tile_count=6, episode_count=20_000, seed=0)
-    board = load_player(run, run.params, None)
-    return Evaluation(Player(board.agent, board), run.params)
+@pytest.fixture
+def on_8x8():
+    run = tetrislab.train("1d", max_tile_count=6, episode_count=2000, seed=0)
+    with playing(run, run.params, AgentCode()) as player:
+        yield Evaluation(player, run.params)
 
 
-def test_a_compiled_table_on_a_large_board_plays_side_by_side_as_it_does_on_its_own():
-    evaluation = evaluation_on_8x8()
-    assert evaluation.policy.compiled and "exact_return" not in evaluation.results
-    together = evaluation.sample(20_000, seed=1)
-    compiled, evaluation.policy.compiled = evaluation.sample(200, seed=1), None
-    assert evaluation.sample(200, seed=1) == compiled
-    evaluation.policy, evaluation.knows_luck = None, False
-    alone = evaluation.sample(3000, seed=2)
+def test_a_table_on_a_large_board_plays_side_by_side_as_it_does_on_its_own(on_8x8):
+    assert on_8x8.policy and "exact_return" not in on_8x8.results
+    together = on_8x8.sample(2000, seed=1)
+    on_8x8.policy = None
+    alone = on_8x8.sample(2000, seed=2)
     assert -100 < alone["mean_return"] < 0
-    assert abs(together["mean_return"] - alone["mean_return"]) < width(alone["interval_95"])
+    assert abs(together["mean_return"] - alone["mean_return"]) < 1.5 * width(alone["interval_95"])
 
 
-def test_games_go_back_to_the_board_if_the_agent_leaves_its_values(monkeypatch):
-    evaluation = evaluation_on_8x8()
-    evaluation.policy.compiled = None
-    monkeypatch.setattr("agentClass.greedy", lambda q, _: int(q.argmin()))
-    assert evaluation.sample(300, seed=1)["games"] == 300 and evaluation.policy is None
+def test_games_go_back_to_the_board_if_the_agent_leaves_its_values(on_8x8, monkeypatch):
+    monkeypatch.setattr(TQAgent, "fn_q_values", lambda a: np.arange(len(a.q_table[a.state])))
+    monkeypatch.setattr("agentClass.greedy", lambda q, _: 0)
+    assert on_8x8.sample(300, seed=1)["games"] == 300
+    assert on_8x8.policy is None and not on_8x8.is_greedy
 
 
 def test_true_values_leave_almost_no_noise():

@@ -10,9 +10,9 @@ from PIL import Image
 
 import tetrislab
 from gameboardClass import TGameBoard
-from tetrislab.runs import mistakes
+from tetrislab.runs import decisions as mistakes
 
-SMALL = {"episode_count": 300, "seed": 0, "compiled": False}
+SMALL = {"episode_count": 300, "seed": 0}
 
 
 def best_return(cells, tile, move, turn):
@@ -29,13 +29,13 @@ def best_return(cells, tile, move, turn):
 
 
 def test_the_values_of_a_mistake_match_a_search(monkeypatch):
-    seen, worst = [], mistakes.worst
-    monkeypatch.setattr(mistakes, "worst", lambda *a: seen.append(a) or worst(*a))
+    seen, beliefs = [], mistakes.beliefs
+    monkeypatch.setattr(mistakes, "beliefs", lambda *a: seen.append((a[0], beliefs(*a))))
     run = tetrislab.train("1a", max_tile_count=4, **SMALL)
     found = tetrislab.evaluate(run, games=20)
     assert found["given_away"] == pytest.approx(found["optimal_return"] - found["exact_return"])
     assert found["mistakes"]
-    decisions, player = seen[0]
+    decisions = seen[0][0]
     for mistake in found["mistakes"]:
         turn = 4 - decisions.tiles_left[(decisions.cells == mistake["board"]).all(axis=(1, 2))][0]
         for move in mistake["move"], mistake["best"]:
@@ -43,7 +43,7 @@ def test_the_values_of_a_mistake_match_a_search(monkeypatch):
             expected = best_return(mistake["board"], mistake["tile"], placement, turn)
             assert move["true_value"] == expected
     # On a fixed sequence, the table has learned just what it earns.
-    _, q, earned, _ = mistakes.beliefs(decisions, player).T
+    _, q, earned, _ = seen[0][1].T
     np.testing.assert_allclose(q, earned, atol=0.01)
 
 
@@ -78,11 +78,11 @@ def test_a_game_is_recorded_without_a_display(cli, monkeypatch):
 
 @pytest.mark.parametrize(
     ("values", "fault"),
-    [(lambda self: np.zeros(16), "the shape (16,) for"), (lambda self: self.Q, "attribute 'Q'")],
+    [(lambda self: np.zeros(16), "shape (16,) for"), (lambda self: self.Q, "attribute 'Q'")],
 )
 def test_values_that_cannot_be_used_are_pointed_out(values, fault):
     class Mistaken(plain.TQAgent):
         fn_q_values = values
 
     run = tetrislab.train("1a", agent=Mistaken, episode_count=20, max_tile_count=3, seed=0)
-    assert any("fn_q_values is not used" in note and fault in note for note in run.notes)
+    assert any("cannot be shown to be greedy" in note and fault in note for note in run.notes)

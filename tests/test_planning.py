@@ -21,7 +21,7 @@ from tetrislab.runs.build import make_board
 
 def brute_force(game, combine):
     """Expectimax on the plain board. `combine` turns the placements' values into the state's."""
-    n_row, n_col, size, count, chance = game
+    n_row, n_col, size, count, chance, _ = game
     board = plain.Board(n_row, n_col, make_tiles(size), count, None, 0)
 
     @cache

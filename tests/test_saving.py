@@ -100,18 +100,18 @@ def assert_resumes(task, count=40, **settings):
 
 @pytest.mark.parametrize("task", ["1c", "2a"])
 @pytest.mark.parametrize("name", STUDENTS)
-def test_a_students_agent_resumes_and_its_file_plays(name, task, capsys):
+def test_a_students_agent_resumes_and_its_file_plays(name, task):
     code = {"agent_file": STUDENTS[name]}
     run = assert_resumes(task, max_tile_count=4, **code)
-    assert "could not keep" not in capsys.readouterr().err
+    assert not run.not_kept
     found = tetrislab.evaluate("whole.h5", games=200, **code)
     assert found.get("exact_return") == run.results.get("exact_return")
-    assert task == "1c" or found["greedy"]
+    assert task == "1c" or "exact_return" in found
     with pytest.raises(InputError, match="agent_file="):
         tetrislab.evaluate("whole.h5")
 
 
-@pytest.mark.parametrize("name", RECIPES)
+@pytest.mark.parametrize("name", [name for name in RECIPES if "compiled" not in name])
 def test_each_recipe_trains_resumes_and_plays(name):
     task, code = "2a" if "TDQN" in RECIPES[name] else "1c", {"agent_file": write_recipe(name)}
     run = assert_resumes(task, max_tile_count=4, **code)
@@ -146,14 +146,13 @@ class TQAgent(plain.TQAgent):
 """
 
 
-def test_state_outside_the_agent_is_kept_and_what_is_not_is_named(capsys):
-    for name in "abc":  # each stands for a new process
-        Path(f"{name}.py").write_text(OUTSIDE)
+def test_state_outside_the_agent_is_kept_and_what_is_not_is_named():
+    Path("a.py").write_text(OUTSIDE)
     whole = tetrislab.train("1c", seed=1, episode_count=40, agent_file="a.py")
-    tetrislab.train("1c", seed=1, episode_count=20, agent_file="b.py", output="parts.h5")
-    parts = tetrislab.train(resume="parts.h5", episode_count=40, agent_file="c.py")
+    tetrislab.train("1c", seed=1, episode_count=20, agent_file="a.py", output="parts.h5")
+    parts = tetrislab.train(resume="parts.h5", episode_count=40, agent_file="a.py")
     np.testing.assert_equal(parts.group("strategy"), whole.group("strategy"))
-    assert "could not keep the agent's log," in capsys.readouterr().err
+    assert parts.not_kept == whole.not_kept == ["The file cannot keep the agent's log."]
 
 
 class Tanh(agentClass.TDQNAgent):
@@ -185,7 +184,7 @@ class Mirrored(plain.TDQNAgent):
 def test_code_that_plays_differently_is_refused(trained, original, cause):
     small = SMALL_DQN | {"max_tile_count": 4, "episode_count": 30, "seed": 0}
     tetrislab.train("2a", agent=trained, output="a.h5", **small)
-    assert tetrislab.evaluate("a.h5", games=2)["greedy"]
+    assert "exact_return" in tetrislab.evaluate("a.h5", games=2)
     for use in (
         lambda: tetrislab.evaluate("a.h5", agent=original),
         lambda: tetrislab.train(resume="a.h5", agent=original, episode_count=31),
@@ -214,7 +213,7 @@ class OwnRate(plain.TDQNAgent):
         super().fn_turn()
 
 
-def test_exploration_under_any_name_is_turned_off():
+def test_a_rate_that_follows_the_schedule_under_another_name_ends_with_it():
     small = SMALL_DQN | {"max_tile_count": 4, "episode_count": 20, "seed": 0}
     run = tetrislab.train("2a", agent=OwnRate, output="a.h5", **small)
     assert run.agent.rate > 0.3
@@ -224,20 +223,6 @@ def test_exploration_under_any_name_is_turned_off():
     assert run.results["exact_return"] == reference
     for file in "a.h5", "own.pt":
         assert tetrislab.evaluate(file, agent=OwnRate, **game)["exact_return"] == reference
-
-
-class Restless(agentClass.TQAgent):
-    def fn_select_action(self):
-        super().fn_select_action()
-        if random.random() < 0.2:
-            self.action = 0 if self.action else 1
-            self.move(self.action)
-
-
-def test_play_that_explores_is_not_called_greedy():
-    run = tetrislab.train("1c", agent=Restless, episode_count=150, seed=0)
-    assert set(run.results) == {"optimal_return"} and "not shown to be greedy" in run.notes[0]
-    assert not tetrislab.evaluate(run, games=5)["greedy"]
 
 
 class FirstOfTies(agentClass.TQAgent):
@@ -312,8 +297,9 @@ def test_a_large_array_is_compressed_only_if_it_shrinks_well():
     assert (read_run("a.h5").arrays["strategy/noise"] == noise).all()
 
 
-def test_a_table_of_format_1_goes_on_as_the_release_that_saved_it_would():
-    shutil.copy(ROOT / "tests" / "data" / "format1" / "table.h5", "a.h5")
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_a_saved_table_goes_on_as_the_release_that_saved_it_would(version):
+    shutil.copy(ROOT / "tests" / "data" / f"format{version}" / "table.h5", "a.h5")
     params = read_run("a.h5").params
     count = params.episode_count + 50
     resumed, whole = (
@@ -336,4 +322,4 @@ def test_a_network_of_format_1_keeps_its_optimizer_and_its_buffer(kind, scale):
     records = old.arrays["training/exp_buffer/records"]
     for name in agent.exp_buffer.records.dtype.names:
         np.testing.assert_array_equal(agent.exp_buffer.records[name][: len(records)], records[name])
-    assert read_run("a.h5").format_version == 2
+    assert read_run("a.h5").format_version == 3

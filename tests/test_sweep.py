@@ -14,12 +14,13 @@ from hypothesis import strategies as st
 from mistakes import planted
 
 from params import PARAM_TASK1a
-from tetrislab.runs import sweep
 from tetrislab.runs.cluster import outcomes_on_cluster
+from tetrislab.runs.job import Job
+from tetrislab.runs.parallel import outcomes
 from tetrislab.runs.summary import moving_average
 from tetrislab.saving.runfile import read_run
 
-GRID = ["sweep", "param_set=1c", "episode_count=2000", "seeds=2", "alpha=0.1,0.4"]
+GRID = ["sweep", "param_set=1c", "episode_count=500", "seeds=2", "alpha=0.1,0.4"]
 # Dask's own threads draw from `random` now and then. This one does so all the time.
 KEEPS_DRAWING = """
 import random, threading, time
@@ -48,7 +49,7 @@ def test_results_depend_on_the_seed_alone_and_only_missing_runs_are_made(cli):
     one, two = cli(*GRID, "workers=1", "output=one"), cli(*GRID, "workers=2", "output=two")
     assert [row["label"] for row in one["results"]] == ["alpha=0.1", "alpha=0.4"]
     assert rewards(one) == rewards(two)
-    alone = cli("param_set=1c", "episode_count=2000", "seed=1", "alpha=0.4")
+    alone = cli("param_set=1c", "episode_count=500", "seed=1", "alpha=0.4")
     assert read_run(alone["file"]).reward_tots.tolist() == rewards(one)[3]
 
     Path(one["results"][0]["files"][0]).write_bytes(b"damaged")
@@ -104,7 +105,7 @@ def test_a_dask_cluster_with_no_shared_folder_gives_the_same_results(cli, tmp_pa
 
 def test_plot_takes_several_runs_with_awkward_names(cli):
     cli("param_set=1a", "output=_a$^$.h5")
-    cli("param_set=1c", "episode_count=60000", "output=b.h5")
+    cli("param_set=1c", "episode_count=60000", "agent=compiled", "output=b.h5")
     cli("plot", "_a$^$.h5", "b.h5", "output=both.svg")
     drawing = Path("both.svg").read_text("utf-8")
     assert all(text in drawing for text in ("_a", "b.h5", "optimum 144.0", "optimum 89.9"))
@@ -126,7 +127,7 @@ def test_the_report_is_self_contained_and_reuses_runs(cli):
 
 
 def test_the_report_takes_the_shipped_strategy_unless_asked_to_train(cli, monkeypatch):
-    monkeypatch.setattr("tetrislab.commands.many.SHIPPED_GAMES", 4)
+    monkeypatch.setattr("tetrislab.commands.report.SHIPPED_GAMES", 4)
     monkeypatch.setattr("tetrislab.runs.job.train_job", lambda job: 1 / 0)
     words = "report", "param_set=2b", "seeds=2", "workers=1"
     result = cli(*words)
@@ -144,8 +145,8 @@ def test_a_worker_that_is_killed_loses_no_other_run():
         def __reduce__(self):
             return os._exit, (1,)
 
-    good = sweep.Job(replace(PARAM_TASK1a, seed=0))
-    ended = dict(sweep.outcomes({0: Fatal(), 1: good}, workers=2))
+    good = Job(replace(PARAM_TASK1a, seed=0))
+    ended = dict(outcomes({0: Fatal(), 1: good}, workers=2))
     assert "died" in ended[0] and isinstance(ended[1], bytes)
 
 
@@ -161,7 +162,7 @@ def test_on_dask_a_job_that_fails_or_kills_its_worker_loses_no_other_run(monkeyp
         def __reduce__(self):
             return exec, (self.code,)
 
-    good = sweep.Job(replace(PARAM_TASK1a, seed=0, episode_count=20))
+    good = Job(replace(PARAM_TASK1a, seed=0, episode_count=20))
     line = "self.alpha, self.epsilon, self.episode_count ="
     noisy = planted([line, f"__import__('os').write(1, b'past print'); {line}"])
     asking = planted([line, f"input(); {line}"])
@@ -169,8 +170,8 @@ def test_on_dask_a_job_that_fails_or_kills_its_worker_loses_no_other_run(monkeyp
         "kills its worker": Unpacking("import psutil; psutil.Process().parent().kill()"),
         "crashes": Unpacking("import os; os._exit(1)"),
         "is not installed": Unpacking("import my_agents"),
-        "asks": replace(good, files=(("theirs.py", asking.encode()),)),
-        "is noisy": replace(good, files=(("theirs.py", noisy.encode()),)),
+        "asks": replace(good, files={"theirs.py": asking.encode()}),
+        "is noisy": replace(good, files={"theirs.py": noisy.encode()}),
         "is good": good,
     }
     monkeypatch.setenv("PYTHONPATH", str(ROOT))

@@ -7,7 +7,6 @@ import pickle
 import shutil
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,9 +16,10 @@ from conftest import ROOT, integration
 import tetrislab
 from params import PARAM_TASK1a
 from tetrislab.errors import InputError
+from tetrislab.runs.agentfile import files_for
+from tetrislab.runs.classcopy import ClassCopy
 from tetrislab.runs.cluster import work_in_child
-from tetrislab.runs.job import Job, files_for
-from tetrislab.runs.packing import Packed
+from tetrislab.runs.job import Job
 from tetrislab.saving.runfile import read_run
 
 SETTINGS = {"episode_count": 100, "max_tile_count": 8}
@@ -112,10 +112,9 @@ def test_classes_from_one_factory_are_told_apart(mine, workers):
 
 
 def test_a_worker_needs_none_of_the_users_files(mine):
-    job = Job(replace(PARAM_TASK1a, seed=0, **SETTINGS), packed=Packed(mine.Mine))
+    job = Job(replace(PARAM_TASK1a, seed=0, **SETTINGS), class_copy=ClassCopy(mine.Mine))
     shutil.rmtree("my_project")
-    with ThreadPoolExecutor(1) as thread:  # a new thread gets a new process
-        _, outcome = thread.submit(work_in_child, 0, pickle.dumps(job)).result()
+    _, outcome = work_in_child(0, pickle.dumps(job))
     assert isinstance(outcome, bytes), outcome
 
 
@@ -127,7 +126,7 @@ def test_a_global_that_cannot_be_sent_is_reported(mine):
 
 def test_a_library_outside_site_packages_is_not_taken_for_the_users_code(mine):
     Path("my_project-1.0.dist-info").mkdir()
-    assert b"prepare" not in Packed(mine.Mine).pickled
+    assert b"prepare" not in ClassCopy(mine.Mine).pickled
 
 
 def test_a_file_elsewhere_takes_our_agents_along_if_it_imports_them():

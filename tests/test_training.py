@@ -1,7 +1,6 @@
 """Runs lose nothing: checkpoints, stops, kills, full disks, and resuming."""
 
 import errno
-import itertools
 import os
 import random
 import signal
@@ -21,6 +20,7 @@ from tetrislab.saving.runfile import read_run
 
 SMALL = {
     "table": "param_set=1c epsilon_scale=40",
+    "compiled": "param_set=1c epsilon_scale=40 agent=compiled",
     "dqn": "param_set=2a replay_buffer_size=60 epsilon_scale=30 sync_target_episode_count=7",
     "afterstate": "param_set=2b N_row=6 N_col=5 replay_buffer_size=100 batch_size=16 hidden=16"
     " practice_games=8 max_tile_count=6",
@@ -65,7 +65,7 @@ def test_the_file_is_readable_with_h5py_alone_and_the_plot_lies_beside_it(cli):
     result = cli("param_set=1a", "seed=7", "output=rün one/my run.h5")
     with h5py.File("rün one/my run.h5") as file:
         assert file["reward_tots"][-100:].mean() == result["mean_last_100"]
-        assert (file.attrs["seed"], file.attrs["format_version"]) == (7, 2)
+        assert (file.attrs["seed"], file.attrs["format_version"]) == (7, 3)
         table = file["strategy/q_table"]
         assert table["states"][0].tolist() == [0, 0, 0, 0, 3]
         assert table["values"][table["rows"][0]].max() > 0
@@ -75,15 +75,15 @@ def test_the_file_is_readable_with_h5py_alone_and_the_plot_lies_beside_it(cli):
 def test_saves_at_the_courses_checkpoints(cli, monkeypatch):
     saved = []
     monkeypatch.setattr(session, "write_run", lambda _, run: saved.append(len(run.reward_tots)))
-    clock = itertools.count(step=3)  # seconds, between two calls of `advance`
+    now, advance = [0], training.Training.advance
+
+    def slowly(self, until):
+        advance(self, until)
+        now[0] += 3 * (self.episode in training.CHECKPOINTS)
+
     monkeypatch.setattr(session, "time", SimpleNamespace(monotonic=lambda: now[0]))
-    advance, now = training.Training.advance, [0]
-    monkeypatch.setattr(
-        training.Training,
-        "advance",
-        lambda self: (advance(self), self.episode >= 1000 and now.insert(0, 3 + next(clock))),
-    )
-    cli("param_set=1b", "episode_count=12000")
+    monkeypatch.setattr(training.Training, "advance", slowly)
+    cli("param_set=1b", "episode_count=12000", "max_tile_count=3")
     assert saved == [0, 1000, 2000, 5000, 10_000, 12_000]
 
 
@@ -215,7 +215,9 @@ def test_someone_elses_agent_trains_saves_and_is_evaluated(cli):
     ],
 )
 def test_full_length_runs_land_in_the_reference_ranges(cli, task, seeds, low, high):
-    (result,) = cli("sweep", f"param_set={task}", f"seeds={seeds}")["results"]
+    (result,) = cli(
+        "sweep", f"param_set={task}", f"seeds={seeds}", *["agent=compiled"] * (task == "1c")
+    )["results"]
     assert low < result["greedy_return" if task == "2b" else "last_tenth"]["mean"] < high
 
 

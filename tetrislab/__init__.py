@@ -7,22 +7,28 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).parents[1]  # holds agentClass.py and this package
-FUNCTIONS = {
-    "single": ("train", "evaluate", "record", "solve", "export", "load_agent"),
-    "many": ("sweep", "report", "plot"),
-}
+FUNCTIONS = (
+    "train",
+    "evaluate",
+    "record",
+    "solve",
+    "export",
+    "load_agent",
+    "sweep",
+    "report",
+    "plot",
+)
 
 
 def __getattr__(name: str) -> Any:
     """The functions are imported late, since they import params.py, which imports this package."""
-    for module, names in FUNCTIONS.items():
-        if name in names:
-            return getattr(import_module(f"tetrislab.commands.{module}"), name)
-    raise AttributeError(f"module 'tetrislab' has no attribute {name!r}")
+    if name not in FUNCTIONS:
+        raise AttributeError(f"module 'tetrislab' has no attribute {name!r}")
+    return getattr(import_module(f"tetrislab.commands.{name}"), name)
 
 
 def __dir__() -> list[str]:
-    return [name for names in FUNCTIONS.values() for name in names]
+    return list(FUNCTIONS)
 
 
 # Gymnasium finds the environments by importing this package. Our own commands need not wait for it.

@@ -1,9 +1,7 @@
 """The error that the command line reports in one line, without a traceback."""
 
 import difflib
-import sys
 from collections.abc import Iterable
-from functools import cache
 
 
 class InputError(ValueError):
@@ -16,12 +14,6 @@ class InputError(ValueError):
 
 class DivergedError(InputError):
     """A weight or a Q-value has become NaN or infinite."""
-
-
-@cache
-def say_once(text: str) -> None:
-    """A line on standard error, which a sweep would otherwise repeat for every run."""
-    print(text, file=sys.stderr)
 
 
 def unknown(what: str, word: str, known: Iterable[str]) -> InputError:

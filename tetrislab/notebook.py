@@ -25,14 +25,11 @@ def show(picture: bytes) -> None:
 
 
 def follow_edits() -> None:
-    """Have agent files imported anew, so that what runs is what they hold now."""
+    """Have agentClass.py imported anew if it has changed, so that what runs is what it holds."""
     import psutil
-
-    from tetrislab.runs.agentfile import import_agent_file
 
     global last_look
     since, last_look = last_look or psutil.Process().create_time(), time.time()
-    import_agent_file.cache_clear()
     if (ROOT / "agentClass.py").stat().st_mtime > since:
         sys.modules.pop("agentClass", None)
 

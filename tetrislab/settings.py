@@ -6,10 +6,10 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
-from params import PRESETS, Params, preset_named
+from params import PRESETS, TABLES, Params, preset_named
 from tetrislab import ROOT
 from tetrislab.errors import InputError, unknown
-from tetrislab.game.tiles import GameSettings
+from tetrislab.game.tiles import COURSE_SEED, GameSettings
 
 GAME = GameSettings._fields
 
@@ -35,10 +35,11 @@ KINDS = {
 }
 SOLUTION = ROOT / "tetrislab" / "solution"  # only the instructor has this folder
 SHIPPED = SOLUTION / "2b.h5"  # a trained strategy
-if (SOLUTION / "settings.py").exists():
-    for name, entry in import_module("tetrislab.solution.settings").KINDS.items():
+if (SOLUTION / "presets.py").exists():
+    for name, entry in import_module("tetrislab.solution.presets").KINDS.items():
         KINDS[name] = Kind(*entry)
 FIELDS: dict[str, Field] = {f.name: f for kind in KINDS.values() for f in fields(kind.usual[0])}
+del FIELDS["keywords"]  # each of those is given under its own name
 # Settings that only change how a saved strategy plays, and all that may differ when it does.
 ONLY_FOR_PLAYING = tuple(name for name in FIELDS if name == "lookahead")
 FOR_PLAYING = (*GAME, "agent", "seed", "device", *ONLY_FOR_PLAYING)
@@ -52,9 +53,12 @@ def check_count(name: str, value: Any) -> int:
     return int(float(value))
 
 
+def needs_torch(params: Params) -> bool:
+    return params.agent not in (*TABLES, "optimal")
+
+
 def lacks_torch(params: Params) -> bool:
-    """Whether this run needs torch, and that is not installed."""
-    return params.agent not in ("table", "optimal") and not find_spec("torch")
+    return needs_torch(params) and not find_spec("torch")
 
 
 def check_torch(params: Params) -> None:
@@ -71,6 +75,8 @@ def using(params: Params, agent: str) -> Params:
         raise unknown("agent", agent, KINDS)
     if agent == params.agent:
         return params
+    if agent in TABLES and params.agent in TABLES:  # they learn alike
+        return replace(params, agent=agent)
     usual = KINDS[agent].usual[params.tile_size == 4]
     return replace(usual, task=params.task, seed=params.seed, **params.game._asdict())
 
@@ -89,14 +95,22 @@ def changed(params: Params, changes: dict[str, Any]) -> Params:
     return replace(params, **own)
 
 
-def settings_for(param_set: str | Params, changes: dict[str, Any]) -> Params:
+def preset_for(param_set: str | Params) -> Params:
+    return preset_named(param_set) if isinstance(param_set, str) else param_set
+
+
+def settings_for(
+    param_set: str | Params, changes: dict[str, Any], keywords: dict[str, Any] | None = None
+) -> Params:
     """A preset with changes, among them `agent`, which brings that agent's usual settings."""
-    preset = preset_named(param_set) if isinstance(param_set, str) else param_set
+    preset = preset_for(param_set)
     is_preset = preset in PRESETS.values()
     default = [name for name, kind in KINDS.items() if is_preset and kind.for_task == preset.task]
     changes = dict(changes)
     agent = changes.pop("agent", None) or (default[0] if default else preset.agent)
     params = changed(using(changed(preset, changes), agent), changes)
+    if keywords:
+        params = replace(params, keywords=tuple(sorted(keywords.items())))
     params.check()
     return params
 
@@ -106,6 +120,8 @@ def saved_settings(values: dict[str, Any]) -> Params:
     if values["agent"] not in (*KINDS, "optimal"):
         raise InputError(f"it is for agent={values['agent']}, which this package does not have")
     cls = type(KINDS[values["agent"]].usual[0]) if values["agent"] in KINDS else Params
+    keywords = tuple(map(tuple, values.get("keywords", ())))
+    values = {"sequence_seed": COURSE_SEED} | values | {"keywords": keywords}
     params = cls(**{f.name: values[f.name] for f in fields(cls) if f.name in values})
     params.check()
     return params

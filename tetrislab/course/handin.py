@@ -1,6 +1,5 @@
 """The command `handin`: makes the one zip file that a student hands in, and checks it."""
 
-import contextlib
 import os
 import re
 from dataclasses import replace
@@ -11,13 +10,11 @@ from urllib.parse import quote, unquote
 from params import POINTS, PRESETS
 from tetrislab.commands.result import Result
 from tetrislab.course.archives import write_zip
-from tetrislab.course.checks.importing import import_submission
 from tetrislab.course.marking import PRACTICE_SEED, Mark, mark_all
 from tetrislab.course.submissions import AGENT_2B, agents_in, files_under, of_packed
 from tetrislab.course.task2b import STRATEGY_MB, strategy_in
 from tetrislab.errors import InputError
-from tetrislab.runs.job import files_for, in_a_copy_of
-from tetrislab.runs.training import Training
+from tetrislab.runs.agentfile import digest_of_class, files_for
 from tetrislab.saving.disk import output_file, scratch_folder
 from tetrislab.saving.runfile import Run, read_run
 
@@ -63,11 +60,8 @@ def finished_runs(folder: Path) -> dict[str, Run]:
 
 def is_outdated(run: Run, agent_file: Path) -> bool:
     """Whether the file's agent is no longer the one that made the run. False if that is unknown."""
-    # A copy is imported, since that may write files.
-    with contextlib.suppress(Exception), in_a_copy_of(files_for(agent_file.resolve())) as folder:
-        module, _ = import_submission(folder / agent_file.name)
-        return run.code != Training(run.params, getattr(module, run.trained_by["class"])).code
-    return False
+    name = run.trained_by.get("class", "")
+    return run.format_version > 2 and run.code != digest_of_class(files_for(agent_file), name)
 
 
 def unanswered(folder: Path, tasks: list[str]) -> list[str]:

@@ -21,11 +21,13 @@ from tetrislab.course.containment import Limits
 from tetrislab.course.copying import MAX_BYTES, run_on_copy
 from tetrislab.course.submissions import AGENT_2B, Submission
 from tetrislab.errors import InputError
-from tetrislab.runs.build import make_agent, make_board, seed_globals
+from tetrislab.runs.agentcode import AgentCode
+from tetrislab.runs.build import make_agent, make_board
 from tetrislab.runs.comparing import margin_95
-from tetrislab.runs.loading import load_player, without_learning
-from tetrislab.saving.greedy import LATE
+from tetrislab.runs.isolation import seed_globals
+from tetrislab.runs.player import playing, without_learning
 from tetrislab.saving.runfile import is_foreign, read_run
+from tetrislab.saving.strategy import late_episode, stop_exploring
 
 GAMES, MOST_GAMES = 500, 5000  # rounds of so many games are played until luck matters little
 LUCK = 0.04  # "little": the mean's 95% interval moves the mark by at most this share of the points
@@ -56,7 +58,7 @@ def play(shown: Any, seed: str, games: int) -> Iterator[float]:
     Each game runs on a board of its own, of which the agent is shown only the present position.
     So it finds no coming tile in its board, and what it writes there does not count.
     """
-    N_row, N_col, tile_size, max_tile_count, stochastic_prob = PRESETS["2b"].game
+    N_row, N_col, tile_size, max_tile_count, stochastic_prob, _ = PRESETS["2b"].game
     for number in range(games):
         random.seed(f"{seed} {number}")
         real = TGameBoard(N_row, N_col, tile_size, max_tile_count, None, stochastic_prob)
@@ -135,10 +137,10 @@ def score(submission: Submission, seed: str, limits: Limits, cancelled: threadin
 def main(strategy_file: str, seed: str, record_file: str, *agent_files: str) -> NoReturn:
     """Writes a line of JSON after each game, and then the returns or the error."""
     strategy, preset = Path(strategy_file), PRESETS["2b"]
+    record = open(record_file, "a", encoding="utf-8")  # noqa: SIM115
 
     def write(**entry: Any) -> None:
-        with open(record_file, "a", encoding="utf-8") as record:
-            print(json.dumps(entry), file=record)
+        print(json.dumps(entry), file=record, flush=True)
 
     def settings() -> Params:
         params = preset if is_foreign(strategy) else read_run(strategy, groups=()).params
@@ -152,17 +154,17 @@ def main(strategy_file: str, seed: str, record_file: str, *agent_files: str) -> 
     def without_strategy(subject: Subject) -> list[float]:
         params = without_learning(settings())
         board = make_board(params, make_agent(params, subject.cls), TGameBoard)
-        board.agent.episode = LATE
-        seed_globals(params.seed, uses_torch=False)  # the same draws as with the strategy
+        stop_exploring(board.agent, late_episode(params.episode_count))
+        seed_globals(params.seed)  # the same draws as with the strategy
         return list(itertools.islice(games_on(board), GAMES_WITHOUT_STRATEGY))
 
     def with_strategy(subject: Subject) -> list[float]:
         params = settings()
         try:
-            board = load_player(strategy, params, subject.cls, TGameBoard)
+            with playing(strategy, params, AgentCode(subject.cls)) as player:
+                return enough_of(games_on(player.board))
         except InputError as error:
             raise error.__cause__ or error from None  # the student's own line, if it was that
-        return enough_of(games_on(board))
 
     write()
     # As in the checks, the agent is given the folders, screen or GPU that it expects.

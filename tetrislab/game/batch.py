@@ -3,7 +3,7 @@
 import numpy as np
 
 from tetrislab.game.compiler import compiled
-from tetrislab.game.rules import Game, deal, place, reward_for, write_cells
+from tetrislab.game.rules import Game, pick_tile, place, reward_for
 
 
 def with_every_tile(boards: np.ndarray, n_tiles: int) -> tuple[np.ndarray, np.ndarray]:
@@ -11,13 +11,11 @@ def with_every_tile(boards: np.ndarray, n_tiles: int) -> tuple[np.ndarray, np.nd
     return boards.repeat(n_tiles, axis=0), np.arange(len(boards) * n_tiles) % n_tiles
 
 
-@compiled
 def deal_all(game: Game, turns: np.ndarray, chances: np.ndarray) -> np.ndarray:
     """One tile per game."""
-    tiles = np.empty(len(turns), np.int64)
-    for i in range(len(turns)):
-        tiles[i] = deal(game, turns[i], chances[i])
-    return tiles
+    pairs = zip(chances.tolist(), game.sequence[turns].tolist(), strict=True)
+    share, n_tiles = game.stochastic_prob, game.n_tiles
+    return np.array([pick_tile(chance, share, fixed, n_tiles) for chance, fixed in pairs], np.int64)
 
 
 @compiled
@@ -33,13 +31,14 @@ def place_all(
     return cleared, rewards
 
 
-@compiled
 def cells_of(boards: np.ndarray, n_row: int) -> np.ndarray:
     """Each board as the course's array of +1 and -1."""
-    cells = np.empty((len(boards), n_row, boards.shape[1]), np.float32)
-    for i in range(len(boards)):
-        write_cells(boards[i], cells[i])
-    return cells
+    return (2 * (boards[:, None, :] >> np.arange(n_row)[:, None] & 1) - 1).astype(np.float32)
+
+
+def columns_of(cells: np.ndarray) -> np.ndarray:
+    """The reverse of `cells_of`."""
+    return ((cells > 0) << np.arange(cells.shape[1])[:, None]).sum(axis=1)
 
 
 @compiled

@@ -6,14 +6,10 @@ An action numbers the valid placements of one tile: by orientation, then from le
 
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
-from numba import boolean, int64, types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
-from tetrislab.game.compiler import compilable, compiled, read_only
-from tetrislab.game.tiles import MAX_SIDE, Shape, Tiles, fixed_sequence, make_tiles
+from tetrislab.game.compiler import compilable, compiled
+from tetrislab.game.tiles import Shape, Tiles, fixed_sequence, make_tiles
 
 LOST = -1  # in place of a number of cleared rows
 
@@ -34,21 +30,17 @@ def pick_tile(chance: float, stochastic_prob: float, fixed_tile: int, n_tiles: i
     return fixed_tile
 
 
-@intrinsic
-def leading_zeros(_: Any, value: Any) -> Any:
-    """The processor's own instruction, for which Numba has no public name."""
-    return int64(int64), lambda context, builder, _, args: builder.ctlz(
-        args[0], context.get_constant(boolean, False)
-    )
-
-
 @compilable
 def height(column: int) -> int:
     """The number of rows up to and including the column's top cell."""
-    return 64 - leading_zeros(column)
+    bits, rows = np.uint64(column), 0
+    while bits:  # the compiler turns this loop into one instruction
+        bits >>= np.uint64(1)
+        rows += 1
+    return rows
 
 
-@compiled
+@compilable
 def landing_row(board: np.ndarray, shape: np.ndarray, x: int) -> int:
     """The row at which a tile with its left edge in column `x` comes to rest."""
     y = 0
@@ -63,7 +55,7 @@ def wrap(x: int, n_col: int) -> int:
     return x if 0 <= x < n_col else x % n_col  # the test saves a slow division
 
 
-@compiled
+@compilable
 def drop(board: np.ndarray, n_row: int, shape: np.ndarray, x: int) -> int:
     """Drop a tile onto `board`, in place. Returns the number of cleared rows, or LOST."""
     y = landing_row(board, shape, x)
@@ -86,24 +78,24 @@ def drop(board: np.ndarray, n_row: int, shape: np.ndarray, x: int) -> int:
     return cleared
 
 
-@compilable
-def column_at(cells: np.ndarray, c: int) -> int:
-    column = 0
-    for r in range(len(cells)):
-        column |= (cells[r, c] > 0) << r
-    return column
-
-
 @compiled
 def to_columns(cells: np.ndarray) -> np.ndarray:
     """The course's array of +1 and -1 as a board of columns."""
     board = np.empty(cells.shape[1], np.int64)
-    for c in range(len(board)):
-        board[c] = column_at(cells, c)
+    read_cells(cells, board)
     return board
 
 
-@compiled
+@compilable
+def read_cells(cells: np.ndarray, board: np.ndarray) -> None:
+    for c in range(cells.shape[1]):
+        column = 0
+        for r in range(cells.shape[0]):
+            column |= (cells[r, c] > 0) << r
+        board[c] = column
+
+
+@compilable
 def write_cells(board: np.ndarray, cells: np.ndarray) -> None:
     """The reverse of `to_columns`, into an existing array."""
     for r in range(cells.shape[0]):
@@ -111,20 +103,11 @@ def write_cells(board: np.ndarray, cells: np.ndarray) -> None:
             cells[r, c] = 2 * (board[c] >> r & 1) - 1
 
 
-@intrinsic
-def stack_memory(_: Any) -> Any:
-    """Room for one board until the caller returns. A new array takes longer than the drop."""
-    return types.CPointer(int64)(), lambda context, builder, *_: cgutils.alloca_once(
-        builder, context.get_value_type(int64), MAX_SIDE
-    )
-
-
 @compiled
 def drop_on_cells(cells: np.ndarray, shape: np.ndarray, x: int) -> tuple[int, int]:
     """`drop` for the course's array. Returns the landing row and the result of the drop."""
-    board = numba.carray(stack_memory(), MAX_SIDE)[: cells.shape[1]]
-    for c in range(cells.shape[1]):
-        board[c] = column_at(cells, c)
+    board = np.empty(cells.shape[1], np.int64)
+    read_cells(cells, board)
     y = landing_row(board, shape, x)
     cleared = drop(board, len(cells), shape, x)
     write_cells(board, cells)
@@ -140,7 +123,7 @@ def shape_array(shape: Shape) -> np.ndarray:
     if kept is None or kept[0] != shape:
         if len(ARRAYS) > 1000:
             ARRAYS.clear()
-        array = read_only(np.array(shape, np.int64))
+        array = np.array(shape, np.int64)
         kept = ARRAYS[id(shape)] = array.tolist(), array
     return kept[1]
 
@@ -179,7 +162,7 @@ def make_game(source: Any) -> Game:
     """The Game of a TGameBoard, whose own tiles then count, or of a set of settings."""
     tiles: Tiles = getattr(source, "tiles", None) or make_tiles(source.tile_size)
     sequence = getattr(source, "tile_sequence", None) or fixed_sequence(
-        len(tiles), source.max_tile_count
+        len(tiles), source.max_tile_count, source.sequence_seed
     )
     options = placements_of(tiles, source.N_col)
     n_actions = np.array([len(option) for option in options], np.int64)
@@ -199,7 +182,7 @@ def make_game(source: Any) -> Game:
         n_actions,
         np.arange(n_actions.max()) < n_actions[:, None],
         placements,
-        read_only(shapes),  # as all shapes are, so that `drop` is compiled only once
+        shapes,
     )
 
 

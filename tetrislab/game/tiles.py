@@ -10,6 +10,7 @@ Tiles = list[list[Shape]]  # tiles[tile][orientation]
 
 MAX_SIDE = 32  # a column is stored in 32 bits
 MAX_TILE_COUNT = 100_000
+COURSE_SEED = 12345  # of the fixed sequence in the original course
 
 # Every orientation as a picture, top row first. The order is part of the course's interface.
 PICTURES = {
@@ -42,20 +43,21 @@ def make_tiles(tile_size: int) -> Tiles:
     return [[shape(picture) for picture in tile] for tile in PICTURES[tile_size]]
 
 
-def fixed_sequence(n_tiles: int, length: int) -> list[int]:
+def fixed_sequence(n_tiles: int, length: int, seed: int) -> list[int]:
     """The tiles that are dealt when `stochastic_prob` is 0."""
-    generator = random.Random(12345)
+    generator = random.Random(seed)
     return [generator.randint(0, n_tiles - 1) for _ in range(length)]
 
 
 class GameSettings(NamedTuple):
-    """The five settings that define a game."""
+    """The settings that define a game."""
 
     N_row: int
     N_col: int
     tile_size: int
     max_tile_count: int
     stochastic_prob: float
+    sequence_seed: int = COURSE_SEED
 
     def check(self) -> None:
         """Raise InputError unless the game can be played."""

@@ -16,7 +16,7 @@ from tetrislab.instructor.gradebook import BY_HAND, Graded, number_in, undecided
 from tetrislab.instructor.records import Record
 from tetrislab.instructor.sameness import same_work
 from tetrislab.instructor.sheet import in_words
-from tetrislab.views.report import document, picture, table
+from tetrislab.views.reportpage import document, picture, table
 
 MISTAKES_SHOWN = 10
 

@@ -1,5 +1,6 @@
 """The solver knows only the rules in tetrislab/game/. This checks that the board follows them."""
 
+import random
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from tetrislab.game.rules import LOST, make_game
 from tetrislab.game.tiles import GameSettings
 
 DROPS = 1500
-ADVICE = "The solver follows only tetrislab/game/rules.py, so make the change there"
+ADVICE = "Only tetrislab/game/rules.py counts here, so make the change there"
 
 
 def trial_boards(settings: GameSettings, rng: np.random.Generator) -> np.ndarray:
@@ -38,9 +39,13 @@ def departure(settings: GameSettings) -> str:
     chances = np.random.default_rng(1).random((~over).sum())
     next_tiles[~over] = deal_all(game, turns[~over] + 1, chances)
 
-    board: Any = TGameBoard(*settings[:4], None, settings.stochastic_prob)
+    *sizes, stochastic_prob, sequence_seed = settings
+    state = random.getstate()  # a new board draws from it
+    board: Any = TGameBoard(*sizes, None, stochastic_prob, sequence_seed=sequence_seed)  # type: ignore
+    random.setstate(state)
     starts_empty = (board.board < 0).all() and board.tile_count == 1
-    board.tile_rng, after, seen = np.random.default_rng(1), np.empty_like(before), []
+    board.tile_rng, board.chances = np.random.default_rng(1), []
+    after, seen = np.empty_like(before), []
     moves = game.placements[tiles, actions, :2].tolist()
     for i, (tile, turn, move) in enumerate(zip(tiles.tolist(), turns.tolist(), moves, strict=True)):
         board.board[:], board.cur_tile_type = before[i], tile

@@ -33,8 +33,6 @@ class Solution:
 class OptimalAgent(BatchAgent):
     """Plays a solution. It learns nothing."""
 
-    KIND = "optimal"
-
     def fn_init(self, gameboard: Any) -> None:
         super().fn_init(gameboard)
         self.solution = Solution(self.game)
@@ -47,11 +45,3 @@ class OptimalAgent(BatchAgent):
 
     def fn_select_action(self) -> None:
         self.move(int(self.fn_q_values().argmax()))
-
-    def fn_turn(self) -> None:
-        if self.gameboard.gameover:
-            self.episode += 1
-            self.restart_or_exit()
-        else:
-            self.fn_select_action()
-            self.reward_tots[self.episode] += self.gameboard.fn_drop()

@@ -69,7 +69,7 @@ def optimal_return(settings: GameSettings) -> float | None:
     return [float(values[0]) for values in backward_induction(graph)][-1]
 
 
-def solve(params: Params) -> Run:
+def optimal_run(params: Params) -> Run:
     """The optimal strategy, ready to be saved or played."""
     graph = explore(params.game)
     values = all_values(graph)
@@ -86,5 +86,5 @@ def optimal_agent(params: Params, board: Any) -> OptimalAgent:
     """A perfect player, to be asked about a board on which someone else plays."""
     agent = OptimalAgent(episode_count=1, seed=None)
     agent.fn_init(board)
-    agent.solution.load_arrays(solve(params).group("strategy/solution"))
+    agent.solution.load_arrays(optimal_run(params).group("strategy/solution"))
     return agent

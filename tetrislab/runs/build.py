@@ -1,14 +1,9 @@
 """Makes agents and boards from settings."""
 
-import inspect
 import random
-import sys
-from annotationlib import Format
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
-from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -16,91 +11,68 @@ import numpy as np
 from gameboardClass import TGameBoard
 from params import Params
 from tetrislab.errors import InputError
-from tetrislab.planning.optimal import OptimalAgent
-from tetrislab.runs.agentfile import import_agent_file
-from tetrislab.saving.attributes import held, outside
-from tetrislab.saving.greedy import keep_attributes_quick, set_up
-from tetrislab.settings import FIELDS, KINDS, check_torch
-
-Code = type | Path | None  # where an agent comes from: a class, an agent file, or ours
+from tetrislab.runs.agentcode import keywords_of, signature_of
+from tetrislab.runs.isolation import seed_globals
+from tetrislab.saving.variables import outside_variables
+from tetrislab.settings import FIELDS, KINDS, check_torch, needs_torch
 
 
 class ScoredBoard(TGameBoard):
     """Sums the rewards itself, since an agent's own books may be wrong or missing."""
 
-    def __init__(self, *arguments: Any) -> None:
+    recorder: Callable[[Any], Any] | None = None  # called before each drop: see runs/player.py
+
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
         self.score = self.final_score = 0.0
         self.moves = self.games = 0
-        super().__init__(*arguments)
+        super().__init__(*arguments, **keywords)
 
     def fn_restart(self) -> None:
         self.score = 0.0
         super().fn_restart()
 
     def fn_drop(self) -> int:
+        move = self.recorder and self.recorder(self)
         reward = super().fn_drop()
         self.score += reward
         self.moves += 1
         if self.gameover:
             self.games += 1
             self.final_score = self.score
+        if move:
+            move.reward, move.ends_game = reward, bool(self.gameover)
         return reward
-
-    def set_up_position(self, cells: np.ndarray, tile: int, tiles_left: int) -> None:
-        set_up(self, cells, tile, tiles_left)
-        self.agent.fn_read_state()
-
-    def play_game(self) -> None:
-        """Let the agent take turns until one more game has ended."""
-        games = self.games
-        while self.games == games:
-            self.agent.fn_turn()
 
 
 def make_board(params: Params, agent: Any, board_class: Any = ScoredBoard) -> Any:
-    N_row, N_col, tile_size, max_tile_count, stochastic_prob = params.game
-    board = board_class(N_row, N_col, tile_size, max_tile_count, agent, float(stochastic_prob))
+    *sizes, stochastic_prob, sequence_seed = params.game
+    board = board_class(*sizes, agent, float(stochastic_prob), sequence_seed=sequence_seed)
     seed_generators(agent, params.seed)
     # The tiles that random.seed(seed) would give, but safe from other threads that use `random`.
-    board.tile_rng = np.random.default_rng(random.Random(params.seed).getrandbits(64))
-    keep_attributes_quick(agent, board)
+    deal_from(np.random.default_rng(random.Random(params.seed).getrandbits(64)), board)
     board.fn_restart()
     return board
 
 
-def agent_module(agent_file: Path | None, name: str = "agentClass") -> ModuleType:
-    try:
-        return import_agent_file(agent_file.resolve()) if agent_file else import_module(name)
-    except (ImportError, SyntaxError) as error:
-        raise InputError(f"cannot import {agent_file or name}: {error}") from error
-    except SystemExit as error:
-        raise InputError(f"cannot import {agent_file or name}: it ends the program") from error
+def deal_from(rng: np.random.Generator, board: Any) -> None:
+    board.tile_rng, board.chances = rng, []
 
 
-def agent_class(name: str, code: Code, module_name: str = "agentClass") -> Any:
-    cls = code if isinstance(code, type) else getattr(agent_module(code, module_name), name, None)
-    if cls is None:
-        raise InputError(f"{code or 'agentClass.py'} has no class {name}")
-    return cls
+def speed_up_attributes(*objects: Any) -> None:
+    """After `vars` of an object, Python is almost three times slower with its attributes.
 
-
-def seed_globals(seed: int | None, uses_torch: bool) -> None:
-    """Seed the generators that agents draw from if they have none of their own."""
-    if seed is None:
-        return  # the caller may have seeded them
-    random.seed(seed)
-    np.random.seed(seed)
-    if uses_torch or "torch" in sys.modules:
-        import torch
-
-        torch.manual_seed(seed)
+    A new dictionary undoes most of that.
+    """
+    for each in objects:
+        each.__dict__ = dict(vars(each))
 
 
 def seed_generators(agent: Any, seed: int | None) -> None:
     """Seed each `default_rng()` that the agent made without a seed."""
     if agent is None or seed is None:
         return
-    values = [*vars(agent).values(), *(held(*place) for place in outside(agent).values())]
+    outside = (variable.get() for variable in outside_variables(type(agent)).values())
+    values = [*vars(agent).values(), *outside]
     generators = {id(v): v for v in values if isinstance(v, np.random.Generator)}.values()
     for number, generator in enumerate(generators):
         bits: Any = generator.bit_generator
@@ -109,44 +81,38 @@ def seed_generators(agent: Any, seed: int | None) -> None:
             bits.state = type(bits)([seed, number]).state
 
 
-def make_agent(params: Params, code: Code = None) -> Any:
+def make_agent(params: Params, cls: type) -> Any:
     """A new agent. It gets the course's arguments, and those others that it has a name for."""
     if params.agent == "optimal":
-        return OptimalAgent(params.episode_count, seed=params.seed)
-    check_torch(params)
-    kind = KINDS[params.agent]
-    cls = agent_class(kind.class_name, code, kind.module)
+        return cls(params.episode_count, params.seed)
     settings: dict[str, Any] = {"seed": params.seed}
     for name, value in params.agent_settings().items():
-        settings[name] = float(value) if FIELDS[name].type is float else value
-    positional = [settings.pop(name) for name in kind.arguments]
+        settings[name] = float(value) if name in FIELDS and FIELDS[name].type is float else value
+    names = KINDS[params.agent].arguments
+    positional = [settings.pop(name) for name in names]
     for name in settings.keys() - keywords_of(cls):
-        if (value := settings.pop(name)) != FIELDS[name].default and name != "seed":
+        value = settings.pop(name)
+        if name != "seed" and (name not in FIELDS or value != FIELDS[name].default):
             raise InputError(f"{name}={value} cannot be used: this {cls.__name__} does not take it")
-    seed_globals(params.seed, uses_torch=params.agent != "table")
+    try:
+        signature_of(cls).bind(*positional, **settings)
+    except TypeError as error:
+        raise InputError(
+            f"in task {params.task}, {cls.__name__} must take the arguments of "
+            f"{KINDS[params.agent].class_name}: {', '.join(names)} ({error})"
+        ) from error
+    if needs_torch(params):
+        import_module("torch")  # so that it is seeded
+    seed_globals(params.seed)
     agent = cls(*positional, **settings)
     seed_generators(agent, params.seed)
     return agent
 
 
-def keywords_of(cls: type) -> set[str]:
-    """The names that its constructor takes, itself or by passing `**keywords` on to a base."""
-    names: set[str] = set()
-    for base in cls.__mro__[:-1]:
-        if "__init__" in vars(base):
-            parameters = inspect.signature(
-                vars(base)["__init__"], annotation_format=Format.STRING
-            ).parameters.values()
-            names |= {parameter.name for parameter in parameters}
-            if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in parameters):
-                break
-    return names
-
-
 @contextmanager
 def torch_for_small_networks(params: Params) -> Iterator[None]:
     """One thread is fastest at this size, and makes the result the same on any number of cores."""
-    if params.agent in ("table", "optimal"):
+    if not needs_torch(params):
         yield
         return
     check_torch(params)

@@ -1,62 +1,34 @@
-"""Runs a sweep's jobs on Dask. Not through joblib, which waits for ever if a worker dies.
+"""Runs a sweep's jobs on Dask.
 
-A worker's own threads draw from `random`, which would change a seeded run. So each thread of a
-worker hands its jobs to a child process, and keeps that for the next job.
+joblib's Dask backend would run them in a worker's own process. Its other threads draw from
+`random`, so a seed would not give one result. Here each job gets a new process.
 """
 
-import contextlib
-import io
 import os
 import pickle
 import subprocess
 import sys
-import threading
 from collections.abc import Iterator
 from importlib.util import find_spec
+from pathlib import Path
 
 from cloudpickle import dumps
 
 from tetrislab.errors import InputError
 from tetrislab.runs.job import DIED, Job, Outcome, work
+from tetrislab.saving.disk import scratch_folder
 
 PATIENCE = 30  # seconds that a cluster may be without workers
-this_thread = threading.local()
-
-
-def serve() -> None:
-    """The child process. It ends with its worker, since that closes its input."""
-    jobs, outcomes = open(os.dup(0), "rb"), open(os.dup(1), "wb")  # noqa: SIM115
-    os.dup2(2, 1)  # an agent must not write among the outcomes, or read from the jobs
-    sys.stdin = io.StringIO()
-    while jobs.peek():
-        number, pickled_job = pickle.load(jobs)
-        try:
-            outcome = work(number, pickle.loads(pickled_job))
-        except (ImportError, AttributeError) as error:
-            outcome = number, f"the worker cannot import the agent: {error}"
-        pickle.dump(outcome, outcomes)
-        outcomes.flush()
 
 
 def work_in_child(number: int, pickled_job: bytes) -> Outcome:
     """Dask's workers are daemons, which `multiprocessing` allows no children."""
-    if not hasattr(this_thread, "child"):
-        this_thread.child = subprocess.Popen(
-            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-        )
-    child = this_thread.child
-    try:
-        pickle.dump((number, pickled_job), child.stdin)
-        child.stdin.flush()
-        return pickle.load(child.stdout)
-    except OSError, EOFError, pickle.UnpicklingError:
-        del this_thread.child
-        with contextlib.suppress(OSError), child:  # closes the pipes, and waits
-            child.kill()
-        return number, DIED
+    with scratch_folder() as scratch:
+        command = [sys.executable, "-P", "-m", __name__, str(number), str(scratch / "outcome")]
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        if subprocess.run(command, input=pickled_job, env=environment).returncode:
+            return number, DIED
+        return pickle.loads((scratch / "outcome").read_bytes())
 
 
 def outcomes_on_cluster(jobs: dict[int, Job], scheduler: str) -> Iterator[Outcome]:
@@ -98,3 +70,12 @@ def outcomes_on_cluster(jobs: dict[int, Job], scheduler: str) -> Iterator[Outcom
                 f"the Dask scheduler at {scheduler} has no workers. Finished runs are kept: "
                 "start some workers, and give the same command again"
             ) from error
+
+
+if __name__ == "__main__":  # the child
+    number, outcome_file = int(sys.argv[1]), Path(sys.argv[2])
+    try:
+        outcome = work(number, pickle.loads(sys.stdin.buffer.read()))
+    except (ImportError, AttributeError) as error:
+        outcome = number, f"the worker cannot import the agent: {error}"
+    outcome_file.write_bytes(pickle.dumps(outcome))

@@ -1,33 +1,28 @@
-"""How good a greedy agent is: by sampled games and, where the game is solvable, exactly."""
+"""How good a player is: by sampled games and, where the game is solvable, exactly."""
 
-import contextlib
 from collections import Counter
 from typing import Any
 
 import numpy as np
 
-from params import Params
-from tetrislab.game.batch import deal_all, place_all
-from tetrislab.game.rules import LOST, Game, drop_on_cells, make_game, shape_array, to_columns
+from params import TABLES, Params
+from tetrislab.game.batch import columns_of, deal_all, place_all
+from tetrislab.game.rules import LOST, make_game
 from tetrislab.planning.agreement import departure
-from tetrislab.planning.graph import Graph, explore
-from tetrislab.planning.policy import Policy, exact_return
+from tetrislab.planning.graph import explore
+from tetrislab.planning.policy import exact_return
 from tetrislab.planning.solver import optimal_return
+from tetrislab.runs.build import deal_from
 from tetrislab.runs.comparing import interval_95
-from tetrislab.runs.luck import Values, luck_of_deal, luck_of_deals, without_luck
-from tetrislab.runs.policies import (
-    Asked,
-    Moves,
-    NoPolicy,
-    Remembered,
-    from_batches,
-    values_from_batches,
-)
+from tetrislab.runs.isolation import silenced
+from tetrislab.runs.luck import luck_of_deals, without_luck
+from tetrislab.runs.player import PlayedMove, Player
+from tetrislab.runs.policies import Asked, ByChoices, ByValues, NoPolicy, Remembered
 from tetrislab.runs.progress import progress_bar
-from tetrislab.saving.greedy import Player
+from tetrislab.saving.positions import INVALID
 
+MOVES_OF_A_TABLE, MOVES_OF_A_NETWORK = 3000, 300  # the real moves that every claim rests on
 GAMES_AT_ONCE = 2000
-MOVES_CHECKED = 300
 MOVES_LOGGED = 100_000
 
 
@@ -38,13 +33,12 @@ class Log:
         self.outcomes = Counter[int]()
         self.games = 0  # played before the present batch
         self.keeps_moves = keeps_moves
-        self.moves: list[np.ndarray] = []  # in the form that runs/mistakes.py takes
+        self.moves: list[np.ndarray] = []  # in the form that runs/decisions.py takes
 
     def add(self, game: Any, turn: Any, reward: Any, tile: Any, action: Any, board: Any) -> None:
-        """Many moves, as arrays. They may share one `turn`."""
-        if self.keeps_moves:
-            numbers = np.broadcast_arrays(self.games + game, turn, reward, tile, action)
-            self.moves.append(np.column_stack([*numbers, board]).astype(np.int64))
+        """Many moves, as arrays. They may share one `game` or `turn`."""
+        numbers = np.broadcast_arrays(self.games + game, turn, reward, tile, action)
+        self.moves.append(np.column_stack([*numbers, board]).astype(np.int64))
 
     def end_batch(self, games: int) -> None:
         self.games += games
@@ -52,112 +46,92 @@ class Log:
 
 
 class Evaluation:
-    """`results` has `optimal_return` and `exact_return`, or `notes` says why it has not."""
+    """It begins with real games. `results` has what is known exactly, and `notes` why no more is.
 
-    def __init__(self, player: Player, params: Params) -> None:
-        self.player, self.params = player, params
+    A `glance` takes few real moves, and seeks no exact value.
+    """
+
+    def __init__(self, player: Player, params: Params, glance: bool = False) -> None:
+        self.player, self.params, self.game = player, params, make_game(params)
         self.results: dict[str, Any] = {}
-        self.notes: list[str] = []
-        self.policy: Policy | None = None  # for playing many games side by side
-        self.values: Values | None = None  # for the luck of those games
-        self.knows_luck = False
-        player.board.tile_rng = np.random.default_rng(0)
-        moves = player.play(MOVES_CHECKED)
-        player.familiar += [
-            position for position, _ in moves[:8] if len(player.actions[position.tile]) > 1
-        ]
-        self.is_greedy = player.is_greedy()
-        if not self.is_greedy:
-            self.notes.append(
-                "Play is not shown to be greedy: the agent varies its move in every position "
-                "tried. It still explores, or its values are all tied."
-            )
-        if fault := fault_in_values(player):
-            self.notes.append(f"fn_q_values is not used: {fault}.")
+        self.remarks: list[str] = []
+        self.policy: Asked | Remembered | None = None  # for playing many games side by side
+        self.knows_values = False  # of any position
+        self.moves_seen = self.moves_not_best = 0
+        deal_from(np.random.default_rng(0), player.board)
+        count = MOVES_OF_A_TABLE if params.agent in TABLES else MOVES_OF_A_NETWORK
+        self.real_moves = player.whole_games(count // 10 if glance else count)
+        self.has_values = all(move.q is not None for move in self.real_moves)
+        self.note(self.real_moves)
+        if glance and not hasattr(player.agent, "action_values"):
+            return  # its real games are as quick
         if difference := departure(params.game):
-            self.notes.append(f"No optimum or exact value: {difference}.")
+            self.remarks.append(f"No optimum or exact value: {difference}.")
             return
-        self.knows_luck = params.stochastic_prob > 0 and player.values() is not None
-        if self.is_greedy and (policy := from_batches(player, moves)):
-            self.policy = policy
-            self.values = values_from_batches(player.agent, len(player.actions))
-        if (optimum := optimal_return(params.game)) is not None:
+        if not glance and (optimum := optimal_return(params.game)) is not None:
             self.results["optimal_return"] = optimum
-            if self.is_greedy:
-                self.find_exact_return(explore(params.game), moves)
-        elif self.is_greedy and not self.policy and params.agent == "table":
-            self.find_policy(moves)
+        self.find_policy()
 
-    def find_exact_return(self, graph: Graph, moves: Moves) -> None:
-        if self.policy:
-            self.results["exact_return"] = exact_return(graph, self.policy)
-            return
-        counts_tiles = self.counts_tiles(moves)
-        for use_values in True, False:
-            asked = Asked(self.player, use_values, counts_tiles)
-            remembered = Remembered(asked, graph)
+    def note(self, moves: list[PlayedMove]) -> None:
+        for move in moves if self.has_values else ():
+            is_best = move.q is not None and move.q[move.action] == move.q.max()
+            self.moves_seen += 1
+            self.moves_not_best += move.action == INVALID or not is_best
+
+    @property
+    def is_greedy(self) -> bool:
+        return self.has_values and not self.moves_not_best
+
+    @property
+    def notes(self) -> list[str]:
+        if not self.has_values:
+            why = f"Its play cannot be shown to be greedy: {self.player.why_no_values}."
+        else:
+            why = (
+                f"Its play is not greedy: {self.moves_not_best:,} of {self.moves_seen:,} moves "
+                "were not the best by fn_q_values. It may explore by more than self.epsilon."
+            )
+        return self.remarks if self.is_greedy else [why, *self.remarks]
+
+    def find_policy(self) -> None:
+        is_solvable, why = "optimal_return" in self.results, ""
+        for way in [ByValues] * self.is_greedy + [ByChoices] * is_solvable:
             try:
-                asked.check(moves)
-                policy = asked if counts_tiles else remembered
-                self.results["exact_return"] = exact_return(graph, policy, counts_tiles)
+                policy: Asked | Remembered = way(self.player, self.real_moves)
+                if is_solvable:
+                    policy = self.find_exact_return(policy)  # type: ignore[arg-type]
             except NoPolicy as error:
-                why = str(error)
+                why = why or str(error)
             except Exception as error:
-                why = f"asking it about a position gave {error!r}"
+                why = why or f"asking it about a position gave {error!r}"
             else:
-                if not counts_tiles:
-                    self.policy, self.values = remembered, remembered.values
+                self.policy, self.knows_values = policy, way is ByValues
                 return
-        self.notes.append(f"The value is sampled, since the agent allows no exact one: {why}.")
+        if is_solvable:
+            self.remarks.append(
+                f"The value is sampled, since the agent allows no exact one: {why}."
+            )
 
-    def find_policy(self, moves: Moves) -> None:
-        """Compiled or not, a table then plays the same games for a seed."""
-        with contextlib.suppress(Exception):  # then the agent plays on its board
-            if not self.counts_tiles(moves):
-                asked = Asked(self.player, use_values=True, counts_tiles=False)
-                asked.check(moves)
-                self.policy, self.values = asked, asked.values
+    def find_exact_return(self, asked: Asked) -> Asked | Remembered:
+        graph = explore(self.params.game)
+        policy = asked if asked.counts_tiles else Remembered(asked, graph)
+        self.results["exact_return"] = exact_return(graph, policy, asked.counts_tiles)
+        return policy
 
-    def counts_tiles(self, moves: Moves) -> bool:
-        """Whether the agent looks at `tile_count`."""
-        for position, _ in moves[:60]:
-            self.player.set_up(position)
-            del self.player.board.tile_count
-            try:
-                self.player.agent.fn_read_state()
-                self.player.choose()
-            except AttributeError:
-                return True
-        return False
+    @property
+    def knows_luck(self) -> bool:
+        return self.knows_values and self.params.stochastic_prob > 0
 
     def as_good_as(self, games: int) -> int:
         """Fewer games will do where their luck is taken out. Each of those takes longer."""
         return games // 5 if self.knows_luck and "exact_return" not in self.results else games
 
-    def play(self, games: int, seed: int, progress: bool) -> np.ndarray:
-        """Two rows: each game's return, and its luck. Training never uses this stream of tiles."""
-        self.log = log = Log(keeps_moves="optimal_return" in self.results)
-        self.player.board.tile_rng = rng = np.random.default_rng([seed, 0xE7A1])
-        game, step = make_game(self.params), GAMES_AT_ONCE if self.policy else 100
-        values, parts = self.values if self.knows_luck else None, []
-        bar = progress_bar(total=games, unit=" games", delay=1, leave=False, disable=not progress)
-        with bar:
-            for start in range(0, games, step):
-                count = min(step, games - start)
-                if self.policy:
-                    parts.append(play_in_step(game, self.policy, values, count, rng, log))
-                else:
-                    parts.append(play_by_methods(self.player, self.knows_luck, count, log))
-                log.end_batch(count)
-                bar.update(count)
-        return np.concatenate(parts, axis=1)
-
     def sample(self, games: int, seed: int, progress: bool = False) -> dict[str, Any]:
         """The statistics of so many games."""
         try:
             returns, luck = self.play(games, seed, progress)
-        except NoPolicy:  # it has met a position in which the agent does not follow its values
-            self.policy = None
+        except NoPolicy:  # it has met a position that asking cannot settle
+            self.policy, self.knows_values = None, False
             returns, luck = self.play(games, seed, progress)
         outcomes, most_rows = self.log.outcomes, self.params.tile_size
         corrected = without_luck(returns, luck)
@@ -172,67 +146,56 @@ class Evaluation:
             "clears_per_game": {n: outcomes[n] / games for n in range(1, most_rows + 1)},
         }
 
+    def play(self, games: int, seed: int, progress: bool) -> np.ndarray:
+        """Two rows: each game's return, and its luck. Training never uses this stream of tiles."""
+        self.log = Log(keeps_moves="optimal_return" in self.results)
+        rng, parts = np.random.default_rng([seed, 0xE7A1]), []
+        deal_from(rng, self.player.board)
+        step = GAMES_AT_ONCE if self.policy else 100
+        bar = progress_bar(total=games, unit=" games", delay=1, leave=False, disable=not progress)
+        with bar, silenced():
+            for start in range(0, games, step):
+                count = min(step, games - start)
+                parts.append(self.side_by_side(count, rng) if self.policy else self.real(count))
+                self.log.end_batch(count)
+                bar.update(count)
+        return np.concatenate(parts, axis=1)
 
-def fault_in_values(player: Player) -> str:
-    """What is wrong with the agent's `fn_q_values`. Empty if nothing is, or if it has none."""
-    if not hasattr(player.agent, "fn_q_values"):
-        return ""
-    try:
-        shape = np.shape(player.agent.fn_q_values())
-    except NotImplementedError:
-        return ""
-    except AttributeError as error:
-        return f"it gave {error!r}"
-    count = len(player.actions[player.board.cur_tile_type])
-    return "" if shape == (count,) else f"it gave the shape {shape} for {count} valid placements"
+    def real(self, games: int) -> tuple[np.ndarray, np.ndarray]:
+        returns = np.zeros(games)
+        for number in range(games):
+            moves = list(self.player.game(with_values=self.has_values))
+            self.note(moves)
+            returns[number] = sum(move.reward for move in moves)
+            self.log.outcomes.update(move.cleared for move in moves)
+            if self.log.keeps_moves:
+                rows = [(m.reward, m.position.tile, m.action) for m in moves]
+                boards = columns_of(np.array([move.position.cells for move in moves]))
+                rewards, tiles, actions = np.transpose(rows)
+                self.log.add(number, np.arange(len(moves)), rewards, tiles, actions, boards)
+        return returns, np.zeros(games)
 
-
-def play_in_step(
-    game: Game,
-    policy: Policy,
-    values: Values | None,
-    games: int,
-    rng: np.random.Generator,
-    log: Log,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The returns and the luck of games played side by side."""
-    returns, luck = np.zeros(games), np.zeros(games)
-    playing = np.arange(games)
-    boards = np.zeros((games, game.N_col), np.int64)
-    for turn in range(game.max_tile_count):
-        tiles = deal_all(game, np.full(len(playing), turn), rng.random(len(playing)))
-        if values:
-            luck[playing] += luck_of_deals(game, values, boards, tiles, turn)
-        best = policy(boards, tiles, game.max_tile_count - turn)
-        actions = np.where(best, rng.random(best.shape), -1).argmax(axis=1)  # ties at random
-        before = boards.copy()
-        cleared, rewards = place_all(game, boards, tiles, actions)
-        log.add(playing, turn, rewards, tiles, actions, before)
-        returns[playing] += rewards
-        log.outcomes.update(dict(enumerate(np.bincount(cleared - LOST).tolist(), start=LOST)))
-        playing, boards = playing[cleared != LOST], boards.compress(cleared != LOST, axis=0)
-        if not len(playing):
-            break
-    return returns, luck
-
-
-def play_by_methods(
-    player: Player, knows_luck: bool, games: int, log: Log
-) -> tuple[np.ndarray, np.ndarray]:
-    """The same on the real board, through `fn_select_action`."""
-    board, game = player.board, make_game(player.board)
-    returns, luck, moves = np.zeros(games), np.zeros(games), []
-    for number in range(games):
-        board.fn_restart()
-        while not board.gameover:
-            if knows_luck:
-                luck[number] += luck_of_deal(game, player)
-            turn, tile, before = board.tile_count - 1, board.cur_tile_type, to_columns(board.board)
-            action = player.choose()
-            # Tried on a copy, since an edited reward need not tell what happened.
-            shape = shape_array(board.tiles[board.cur_tile_type][board.tile_orientation])
-            log.outcomes[drop_on_cells(board.board.copy(), shape, int(board.tile_x))[1]] += 1
-            moves.append((number, turn, board.fn_drop(), tile, action, before))
-        returns[number] = board.score
-    log.add(*map(np.array, zip(*moves, strict=True)))
-    return returns, luck
+    def side_by_side(self, games: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        game, log = self.game, self.log
+        policy: Any = self.policy
+        returns, luck = np.zeros(games), np.zeros(games)
+        playing = np.arange(games)
+        boards = np.zeros((games, game.N_col), np.int64)
+        for turn in range(game.max_tile_count):
+            tiles_left = game.max_tile_count - turn
+            tiles = deal_all(game, np.full(len(playing), turn), rng.random(len(playing)))
+            if self.knows_luck:
+                values = policy.tile_values(boards, tiles_left)
+                luck[playing] += luck_of_deals(game, values, tiles, turn)
+            best = policy(boards, tiles, tiles_left)
+            actions = np.where(best, rng.random(best.shape), -1).argmax(axis=1)  # ties at random
+            before = boards.copy()
+            cleared, rewards = place_all(game, boards, tiles, actions)
+            if log.keeps_moves:
+                log.add(playing, turn, rewards, tiles, actions, before)
+            returns[playing] += rewards
+            log.outcomes.update(dict(enumerate(np.bincount(cleared - LOST).tolist(), start=LOST)))
+            playing, boards = playing[cleared != LOST], boards.compress(cleared != LOST, axis=0)
+            if not len(playing):
+                break
+        return returns, luck

@@ -33,3 +33,11 @@ def trained_and_target(agent: Any) -> tuple[str, str] | None:
     trained = [name for name in networks if optimized & {*map(id, networks[name].parameters())}]
     others = [name for name in networks if name not in trained and [*networks[name].parameters()]]
     return (trained[0], others[0]) if len(trained) == len(others) == 1 else None
+
+
+def has_stepped(agent: Any) -> bool:
+    """False only if it has an optimizer that is seen to be unused."""
+    optimizers = [value for value in vars(agent).values() if hasattr(value, "param_groups")]
+    weights = [w for optimizer in optimizers for g in optimizer.param_groups for w in g["params"]]
+    has_gradients = any(weight.grad is not None for weight in weights)
+    return not optimizers or has_gradients or any(optimizer.state for optimizer in optimizers)

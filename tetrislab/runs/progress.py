@@ -5,7 +5,6 @@ from typing import Any
 
 from tqdm import tqdm
 
-from tetrislab.errors import say_once
 from tetrislab.notebook import in_notebook
 
 
@@ -13,8 +12,3 @@ def progress_bar(*arguments: Any, **options: Any) -> tqdm:
     stream = sys.stdout if in_notebook() else sys.stderr  # a notebook shows stderr in red
     seconds = 0.2 if in_notebook() or stream.isatty() else 10  # keeps a log file short
     return tqdm(*arguments, file=stream, mininterval=seconds, miniters=0, **options)
-
-
-def say_between_bars(text: str) -> None:
-    with tqdm.external_write_mode(sys.stderr):
-        say_once(text)

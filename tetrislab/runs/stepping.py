@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tetrislab.runs.build import ScoredBoard
 from tetrislab.runs.networks import trained_and_target
+from tetrislab.runs.player import moves_in
 from tetrislab.runs.training import Training
-from tetrislab.saving.greedy import Player, Position
+from tetrislab.saving.positions import Asker, Position, position_on
 
 
 @dataclass
@@ -26,45 +26,35 @@ class Step:
 
 def one_move(training: Training) -> Step:
     """Let the agent take turns until it has dropped a tile."""
-    board, steps = training.board, list[Step]()
+    has_values = hasattr(training.agent, "fn_q_values")
     losses = len(training.new_losses)
-
-    class WatchedBoard(ScoredBoard):
-        def fn_drop(self) -> int:
-            if self is not board or steps:  # the agent may try moves on a copy
-                return super().fn_drop()
-            position = Player(training.agent, self).position()
-            placement = int(self.tile_x), int(self.tile_orientation)
-            reward = super().fn_drop()
-            steps.append(Step(position, placement, reward, bool(self.gameover)))
-            before_the_update(steps[0], training)
-            return reward
-
-    board.__class__ = WatchedBoard
-    try:
-        while not steps:
-            training.agent.fn_turn()
-    finally:
-        board.__class__ = ScoredBoard
-    step = steps[0]
-    if step.q_before is not None:
-        with training.greedy_copy() as copy:
-            step.q_after = values(copy, step.position)
+    while True:
+        before = training.snapshot() if has_values else None
+        if step := by_loop(training) if training.plays_whole_games else by_turn(training):
+            break
+    if before:
+        with training.player(before) as copy:
+            step.q_before = copy.values_in(step.position)
+            if names := trained_and_target(training.agent):
+                setattr(copy.agent, names[0], getattr(copy.agent, names[1]))
+            step.next_q = None if step.done else copy.values_in(position_on(training.board))
+        with training.player(training.snapshot()) as copy:
+            step.q_after = copy.values_in(step.position)
     step.loss = training.new_losses[-1] if len(training.new_losses) > losses else None
     return step
 
 
-def before_the_update(step: Step, training: Training) -> None:
-    if not hasattr(training.agent, "fn_q_values"):
-        return
-    with training.greedy_copy() as copy:
-        following = Player(training.agent, training.board).position()
-        step.q_before = values(copy, step.position)
-        if names := trained_and_target(training.agent):
-            setattr(copy.agent, names[0], getattr(copy.agent, names[1]))
-        step.next_q = None if step.done else values(copy, following)
+def by_turn(training: Training) -> Step | None:
+    asker = Asker(training.agent, training.board)
+    for move in moves_in(training.agent.fn_turn, asker, with_values=False):
+        return Step(move.position, move.placement, move.reward, move.ends_game)
+    return None
 
 
-def values(player: Player, position: Position) -> np.ndarray | None:
-    q = player.values_in(position)
-    return None if q is None else q.copy()  # it may be a part of a table that is about to change
+def by_loop(training: Training) -> Step:
+    agent, board, until = training.agent, training.board, training.episode + 1
+    training.play_games(until, moves=0)  # this only begins a new game, if one is due
+    position, score = position_on(board), board.score
+    training.play_games(until, moves=1)
+    placement = agent.placements[position.tile][agent.action]
+    return Step(position, placement, board.score - score, bool(board.gameover))

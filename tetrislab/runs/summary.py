@@ -27,6 +27,10 @@ def last_tenth(returns: np.ndarray) -> float:
     return float(returns[-max(1, len(returns) // 10) :].mean())
 
 
+def policy_name(is_greedy: bool | None) -> str:
+    return "greedy policy" if is_greedy else "policy with epsilon=0"
+
+
 @dataclass
 class Summary:
     label: str
@@ -35,10 +39,12 @@ class Summary:
     curves: np.ndarray  # [seed, point]: the moving average at `episodes`
     window: int
     finals: list[float]  # per seed: mean training return over the last tenth
-    greedy: list[float]  # per seed: the greedy policy's value, exact or sampled
+    greedy: list[float]  # per seed: the value after training, exact or sampled
+    is_greedy: bool  # whether every seed's play was shown to be
     optimum: float | None
     margin: float | None  # where greedy values are sampled: the widest 95% margin of one
     notes: list[str]
+    files: list[Path]
 
     def figures(self) -> dict[str, Any]:
         return {
@@ -46,10 +52,11 @@ class Summary:
             "seeds": len(self.finals),
             "last_tenth": spread(self.finals),
             "greedy_return": spread(self.greedy),
+            "greedy": self.is_greedy,
             "optimal_return": self.optimum,
             "sampled_margin": self.margin,
             "notes": self.notes,
-            "cells": self.cells(),
+            "files": [str(file) for file in self.files],
         }
 
     def cells(self) -> list[str]:
@@ -63,17 +70,19 @@ class Summary:
 
         optimum = "-" if self.optimum is None else f"{self.optimum:.2f}"
         greedy = text(self.greedy)
+        if self.greedy:
+            greedy += ", greedy" if self.is_greedy else ", with epsilon=0"
         if self.margin is not None:
             greedy += ", sampled" + (f": each within {self.margin:.1f}" if self.margin else "")
         return [self.label, str(len(self.finals)), text(self.finals), greedy, optimum]
 
 
-TABLE_HEAD = ["setting", "seeds", "last tenth of training", "greedy policy", "optimum"]
+TABLE_HEAD = ["setting", "seeds", "last tenth of training", "after training", "optimum"]
 TABLE_KEY = "The mean across seeds +/- its 95% margin (the worst seed to the best)."
 
 
 def comparisons(summaries: list[Summary]) -> list[dict[str, Any]]:
-    """Each setting against the first on the same game: by greedy value, if both have that."""
+    """Each setting against the first on the same game: by its value after training, if known."""
     found = []
     for second in summaries:
         first = next(each for each in summaries if each.params.game == second.params.game)
@@ -91,7 +100,7 @@ def comparisons(summaries: list[Summary]) -> list[dict[str, Any]]:
                 "interval_95": [low, high],
                 "better": better,
                 "verdict": f"{second.label} minus {first.label}, "
-                f"{'greedy policy' if by_greedy else 'last tenth of training'}: "
+                f"{'after training' if by_greedy else 'last tenth of training'}: "
                 f"{gap:+.1f} (95% interval {low:+.1f} to {high:+.1f}). "
                 + (f"{better} is better." if better else "These seeds show no clear difference."),
             }
@@ -101,7 +110,7 @@ def comparisons(summaries: list[Summary]) -> list[dict[str, Any]]:
 
 def summarize(label: str, paths: list[Path]) -> Summary:
     """Reads one file at a time, so that memory does not grow with seeds times episodes."""
-    curves, finals, greedy, margins = [], [], [], []
+    curves, finals, greedy, margins, is_greedy = [], [], [], [], True
     notes: dict[str, str] = {}  # one of each kind
     for path in paths:
         run = read_run(path, groups=())
@@ -110,25 +119,26 @@ def summarize(label: str, paths: list[Path]) -> Summary:
         episodes = np.unique(np.linspace(1, count, POINTS).astype(int))
         curves.append(moving_average(run.reward_tots, window)[episodes - 1])
         finals.append(last_tenth(run.reward_tots))
-        greedy += [run.results[k] for k in ("exact_return", "sampled_return") if k in run.results]
+        greedy += [] if run.value is None else [run.value]
+        is_greedy &= run.results.get("greedy", False)
         margins += [run.results["sampled_margin"]] if "sampled_margin" in run.results else []
-        notes |= {note[:25]: note for note in run.notes}
+        notes |= {note[:23]: note for note in run.notes + run.not_kept}
     optimum, margin = run.results.get("optimal_return"), max(margins, default=None)
-    rest = window, finals, greedy, optimum, margin, list(notes.values())
+    rest = window, finals, greedy, is_greedy, optimum, margin, list(notes.values()), paths
     return Summary(label, run.params, episodes, np.array(curves), *rest)
 
 
 def summaries_in(path: Path) -> list[Summary]:
     """One for each setting and version of the code among a folder's runs, or one for a file."""
     groups: dict[tuple[str, Params], dict[Any, Path]] = defaultdict(dict)  # each seed counts once
-    names: dict[str, str] = {}  # of each version of the code
+    versions: dict[str, str] = {}  # a name for each version of the code
     for file in sorted(path.glob("*.h5"), key=os.path.getmtime) if path.is_dir() else [path]:
         run = read_run(file, groups=())
         if episodes := len(run.reward_tots):
             name = run.trained_by.get("file") or run.trained_by.get("class", "agent")
-            name += f"#{len(names) + 1}" if name in names.values() else ""
+            name += f"#{len(versions) + 1}" if name in versions.values() else ""
             params = replace(run.params, seed=None, episode_count=episodes)
-            groups[names.setdefault(run.code, name), params][run.params.seed] = file
+            groups[versions.setdefault(run.code, name), params][run.params.seed] = file
     if not groups:
         raise InputError(f"{path} holds no episodes to plot")
 
@@ -136,8 +146,11 @@ def summaries_in(path: Path) -> list[Summary]:
     summaries = []
     for task in tasks:
         keys = [key for key in groups if key[1].task == task]
-        settings = [asdict(params) | {"code": code} for code, params in keys]
-        varied = [name for name in settings[0] if len({each.get(name) for each in settings}) > 1]
+        settings = [
+            asdict(params) | dict(params.keywords) | {"code": code} for code, params in keys
+        ]
+        names = dict.fromkeys(name for each in settings for name in each if name != "keywords")
+        varied = [name for name in names if len({each.get(name) for each in settings}) > 1]
         start = f"{path} {task}" if len(tasks) > 1 else str(path)
         for key, setting in zip(keys, settings, strict=True):
             label = " ".join([start, *(f"{name}={setting.get(name)}" for name in varied)])

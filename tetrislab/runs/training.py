@@ -1,66 +1,56 @@
 """Trains any agent through its `fn_turn`, and notes how good it has become."""
 
 import contextlib
-from collections.abc import Callable, Iterator
-from pathlib import Path
+import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from params import Params
-from tetrislab.compiling.loop import CompiledLoop, is_debugging
-from tetrislab.compiling.rewriting import NotCompilable
-from tetrislab.errors import DivergedError, say_once
-from tetrislab.runs.build import Code, make_agent, make_board
-from tetrislab.runs.comparing import margin_95
+from params import TABLES, Params
+from tetrislab.errors import DivergedError, InputError
+from tetrislab.planning.agreement import departure
+from tetrislab.runs.agentcode import AgentCode
+from tetrislab.runs.build import make_agent, make_board, speed_up_attributes
 from tetrislab.runs.evaluation import Evaluation
-from tetrislab.runs.networks import losses_seen
-from tetrislab.runs.progress import say_between_bars
+from tetrislab.runs.networks import has_stepped, losses_seen
+from tetrislab.runs.player import Player, playing
+from tetrislab.runs.tablesize import table_size
 from tetrislab.saving import format1
-from tetrislab.saving.greedy import Player, copy_of, without_look_ahead
 from tetrislab.saving.runfile import Run
-from tetrislab.saving.snapshot import Snapshots, has_diverged, reading, restore
-from tetrislab.saving.strategy import check_attributes, disagreement, make_proof, refusal
-from tetrislab.sources import code_digest
+from tetrislab.saving.snapshot import Snapshots, attribute_in, has_diverged, reading, restore
+from tetrislab.saving.strategy import POSITIONS, check_attributes, make_proof
 
-MILESTONES = [digit * 10**power for power in range(1, 8) for digit in (1, 2, 5)]
+MILESTONES = {digit * 10**power for power in range(1, 8) for digit in (1, 2, 5)}
 CHECKPOINTS = {episode for episode in MILESTONES if 1_000 <= episode <= 1_000_000}  # the course's
-EPISODES_PER_GREEDY_GAME, MAX_GREEDY_GAMES = 40, 400  # at a checkpoint
-WARM_UP = 10  # games in plain Python, after which the agent has all its attributes
-WORTH_COMPILING = 200  # episodes
-SHORT_RUN = 100_000  # moves, which plain Python plays sooner than Numba compiles
-GREEDY_GAMES = 2000  # played where the exact value cannot be computed
+EPISODES_PER_GAME, MAX_GAMES = 40, 400  # played at a checkpoint
+FINAL_GAMES = 2000  # played where the exact value cannot be computed
+MOVES_AT_ONCE = 50_000  # by an agent that has `play_games`
 
 
 class Training:
-    """One agent on one board. Between calls, the last tile of a game has just been dropped.
+    """One agent on one board. Between calls, the last tile of a game has just been dropped."""
 
-    A short run that `is_alone`, with no others to share the wait, does not wait for the compiler.
-    """
-
-    def __init__(
-        self, params: Params, code: Code = None, compiled: bool = True, is_alone: bool = False
-    ) -> None:
-        self.params = params
-        self.agent = make_agent(params, code)
+    def __init__(self, params: Params, code: AgentCode) -> None:
+        cls = code.class_for(params)
+        self.params, self.code = params, AgentCode(cls)
+        self.agent = make_agent(params, cls)
+        self.plays_whole_games = hasattr(self.agent, "play_games")
+        if self.plays_whole_games and (difference := departure(params.game)):
+            raise InputError(f"agent={params.agent} does not use gameboardClass.py: {difference}")
         self.board = make_board(params, self.agent)
         self.snapshots = Snapshots(self.agent, self.board)
-        cls = type(self.agent)
-        self.code = code_digest(cls, type(self.board))
+        speed_up_attributes(self.agent, self.board)
+        self.digest = code.digest(params)
         self.trained_by = {"class": cls.__name__}
-        self.trained_by |= (
-            {"file": str(code)} if isinstance(code, Path) else {"module": cls.__module__}
-        )
+        self.trained_by |= {"file": str(code.file)} if code.file else {"module": cls.__module__}
         self.returns = np.zeros(params.episode_count)
         self.milestones: dict[int, list[int]] = {}
         self.checkpoints: dict[int, list[float]] = {}
-        self.losses = np.full(0 if params.agent == "table" else params.episode_count, np.nan)
+        self.losses = np.full(0 if params.agent in TABLES else params.episode_count, np.nan)
         self.new_losses: list[float] = []  # of each step in the latest episode
+        self.not_kept: list[str] = []  # sentences on what its file lacks
         self.exited = False
-        self.loop: CompiledLoop | None = None
-        self.may_compile = compiled and params.agent == "table" and not is_debugging()
-        self.is_short = is_alone and params.episode_count * params.max_tile_count <= SHORT_RUN
-        self.first_episode = 0
 
     @property
     def episode(self) -> int:
@@ -72,104 +62,86 @@ class Training:
 
     def resume(self, run: Run, name: str) -> None:
         check_attributes(self.agent, run, name)
+        if run.group("proof"):
+            with playing(run, self.params, self.code, name):
+                pass  # loading has checked the proof
+        self.not_kept = list(run.not_kept)
         with reading(name):
-            upgraded = format1.upgraded(run, self.agent)
-            count = self.params.episode_count
-            lost = restore(self.agent, self.board, upgraded, ("strategy", "training"), count)
-            if run.format_version == 1:
-                self.agent.fn_read_state()
-            if self.episode != len(run.reward_tots):
-                raise ValueError("it has not one return for each game")
-            if proof := run.group("proof"):
-                with self.greedy_copy() as player:
-                    if difference := disagreement(player, proof):
-                        raise refusal(name, difference, self.agent, run, lost)
-        if lost:
-            say_once(
-                f"The file could not keep the agent's {', '.join(lost)}, so the result may differ "
-                "from that of an unbroken run."
-            )
-        self.first_episode = self.episode
+            self.note_lost(self.load(run))
+
+    def load(self, run: Run) -> list[str]:
+        """Returns the paths of what could not be restored."""
+        upgraded = format1.upgraded(run, self.agent)
+        lost = restore(self.agent, self.board, upgraded, ("strategy", "training"))
+        if run.format_version == 1:  # it holds no state
+            self.agent.fn_read_state()
+        if self.episode != len(run.reward_tots):
+            raise ValueError("it has not one return for each game")
         self.returns[: self.episode] = run.reward_tots
         self.milestones = {row[0]: row for row in run.milestones.tolist() if row[0] in MILESTONES}
         self.checkpoints = {int(row[0]): row for row in run.checkpoints.tolist()}
         self.losses[: len(run.losses)] = run.losses
-        self.take_notes()
+        return lost
 
-    def advance(
-        self, until: int | None = None, play_game: Callable[[], None] | None = None
-    ) -> None:
-        """Play one episode or, in compiled code, some milliseconds' worth `until` an episode.
+    def note_lost(self, paths: list[str]) -> None:
+        for path in paths:
+            sentence = f"The file cannot keep the agent's {attribute_in(path)}."
+            self.not_kept += [] if sentence in self.not_kept else [sentence]
 
-        `play_game` takes the place of the board's method of that name, in plain Python.
+    def advance(self, until: float = math.inf, play: Callable[[], None] | None = None) -> None:
+        """Play one episode or, if the agent has `play_games`, many more but not past `until`.
+
+        `play` takes the place of either.
         """
-        start, count = self.episode, self.params.episode_count
+        start = self.episode
+        if start in CHECKPOINTS and start not in self.checkpoints:
+            self.note_value()
         try:
-            if (
-                self.may_compile
-                and not play_game
-                and self.first_episode + WARM_UP <= start <= count - WORTH_COMPILING
-            ):
-                self.may_compile = False
-                self.loop = CompiledLoop(self.board, self.returns, self.is_short)
-            if self.loop and not play_game:
-                stop = min(until or count, start + max(1, 500_000 // self.params.max_tile_count))
-                self.loop.play_until(min(stop, count, *(m for m in MILESTONES if m > start)))
+            if self.plays_whole_games and not play:
+                most = start + max(1, MOVES_AT_ONCE // self.params.max_tile_count)
+                ends = until, most, self.params.episode_count, *(m for m in MILESTONES if m > start)
+                self.play_games(int(min(ends)))
+                self.returns[start : self.episode] = self.agent.reward_tots[start : self.episode]
+            elif len(self.losses):
+                with losses_seen() as self.new_losses:
+                    (play or self.play_game)()
+                self.losses[start] = np.mean(self.new_losses) if self.new_losses else np.nan
+                self.returns[start] = self.board.final_score
             else:
-                self.play_episode(play_game or self.board.play_game)
-        except NotCompilable as error:
-            if not self.is_short:
-                say_between_bars(f"Training in plain Python, which is slower but as good: {error}")
-            self.loop = None
+                (play or self.play_game)()
+                self.returns[start] = self.board.final_score
         except SystemExit:
             self.exited = True
-        self.take_notes()
-
-    def play_episode(self, play_game: Callable[[], None]) -> None:
-        episode = self.episode
-        watcher: Any = losses_seen() if len(self.losses) else contextlib.nullcontext([])
-        with watcher as self.new_losses:
-            play_game()
-        self.returns[episode] = self.board.final_score
-        if self.new_losses:
-            self.losses[episode] = np.mean(self.new_losses)
-
-    def take_notes(self) -> None:
         if self.episode in MILESTONES:
             self.milestones[self.episode] = self.milestone()
-        if self.episode in CHECKPOINTS and not self.finished:  # the end is judged more closely
-            self.note_greedy_value()
 
-    def note_greedy_value(self) -> None:
-        """If the agent cannot play greedily, the end of its training says why."""
-        with (
-            contextlib.suppress(Exception),
-            self.greedy_copy() as player,
-            without_look_ahead(player.agent),
-        ):
-            if self.checkpoints or player.is_greedy():  # it need not be shown a second time
-                returns = self.greedy_returns(player.board)
-                self.checkpoints[self.episode] = [self.episode, returns.mean(), margin_95(returns)]
+    def play_game(self) -> None:
+        """Let the agent take turns until one more game has ended."""
+        board, games = self.board, self.episode
+        if self.plays_whole_games:
+            self.play_games(until=games + 1)
+        while board.games == games:
+            self.agent.fn_turn()
 
-    def greedy_returns(self, board: Any) -> np.ndarray:
-        """Of few enough games that they add little to the time of the training so far."""
-        games = min(self.episode // EPISODES_PER_GREEDY_GAME, MAX_GREEDY_GAMES)
-        if self.loop:
-            with contextlib.suppress(NotCompilable):
-                return self.loop.play_copy(board, games)
-        returns = np.zeros(games)
-        for number in range(games):
-            board.fn_restart()
-            while not board.gameover:
-                board.agent.fn_select_action()
-                board.fn_drop()
-            returns[number] = board.score
-        return returns
+    def play_games(self, until: int, moves: int | None = None) -> None:
+        """Such an agent plays by the rules, and not through the board. So its own books count."""
+        agent, board = self.agent, self.board
+        board.moves += agent.play_games(until, moves)
+        board.games = agent.episode + board.gameover
+        board.score = float(agent.reward_tots[agent.episode])
+        board.final_score = board.score if board.gameover else board.final_score
 
     def milestone(self) -> list[int]:
-        table = getattr(self.agent, "q_table", None)
-        size = [len(table), table.nbytes] if hasattr(table, "to_arrays") else [0, 0]  # type: ignore
+        size = table_size(self.agent) if self.params.agent in TABLES else (0, 0)
         return [self.episode, self.board.moves, *size]
+
+    def note_value(self) -> None:
+        """From few games, which add little time. If it cannot play, the end of the run says why."""
+        games = min(self.episode // EPISODES_PER_GAME, MAX_GAMES)
+        with contextlib.suppress(Exception), self.player(self.snapshot()) as player:
+            sampled = Evaluation(player, self.params, glance=True).sample(games, seed=0)
+            mean = sampled["mean_return"]
+            self.checkpoints[self.episode] = [self.episode, mean, sampled["interval_95"][1] - mean]
 
     def check_finite(self, only_networks: bool = True) -> None:
         """Networks are small enough to look at often. Tables are looked at before each save."""
@@ -179,34 +151,46 @@ class Training:
                 "(alpha is too large, or an edited update is unstable)"
             )
 
-    @contextlib.contextmanager
-    def greedy_copy(self) -> Iterator[Player]:
-        """To question the agent without changing its training."""
-        with self.snapshots.surroundings_kept():
-            player = copy_of(self.agent, self.board)
-            player.compiling = "yes" if self.loop else "no"
-            player.stop_exploring()
-            yield player
-            vars(player.agent).clear()  # it and its board form a cycle, which would linger
+    def player(self, run: Run) -> contextlib.AbstractContextManager[Player]:
+        """A new agent that has loaded a snapshot. It can be used without changing the training."""
+        return playing(run, self.params, self.code)
 
-    def snapshot(self, judge: bool = False) -> Run:
-        """The run so far. To `judge` it is to find its greedy value as well."""
+    def snapshot(self) -> Run:
+        """The run so far."""
         self.check_finite(only_networks=False)
+        arrays, layout, lost = self.snapshots.take()
+        self.note_lost(lost)
         earlier = [row for episode, row in self.milestones.items() if episode < self.episode]
-        run = Run(self.params, self.returns[: self.episode], *self.snapshots.take())
-        run.milestones = np.array([*earlier, self.milestone()], np.int64)
-        checkpoints = [row for episode, row in self.checkpoints.items() if episode <= self.episode]
-        run.checkpoints, run.losses = np.reshape(checkpoints, (-1, 3)), self.losses[: self.episode]
-        run.code, run.trained_by, run.agent = self.code, self.trained_by, self.agent
+        return Run(
+            self.params,
+            self.returns[: self.episode],
+            arrays,
+            layout,
+            milestones=np.array([*earlier, self.milestone()], np.int64),
+            checkpoints=np.reshape(list(self.checkpoints.values()), (-1, 3)),
+            losses=self.losses[: self.episode],
+            code=self.digest,
+            trained_by=self.trained_by,
+            not_kept=self.not_kept,
+            agent=self.agent,
+        )
+
+    def for_saving(self, is_final: bool = False) -> Run:
+        """A snapshot with its proof. The final one has the value of its strategy too."""
+        run = self.snapshot()
+        if not self.episode:
+            return run
         try:
-            with self.greedy_copy() if self.episode else contextlib.nullcontext() as player:
-                if player:
-                    run.arrays |= make_proof(player)
-                if player and judge:
-                    run.results, run.notes = greedy_value(player, self.params)
-        except Exception as error:  # whatever goes wrong in judging the run, it is kept
-            run.notes.append(f"No greedy value: playing through fn_select_action gave {error!r}.")
-        if judge and (self.params.agent != "table" and not has_stepped(self.agent)):
+            with self.player(run) as player:
+                if is_final:
+                    evaluation = Evaluation(player, self.params)
+                    run.results, run.notes = final_value(evaluation), evaluation.notes
+                moves = evaluation.real_moves if is_final else player.whole_games(2 * POSITIONS)
+            with self.player(run) as player:  # as it is when a file has just been loaded
+                run.arrays |= make_proof(player, (move.position for move in moves))
+        except Exception as error:  # whatever goes wrong in playing the run, it is kept
+            run.notes.append(f"No value: loading and playing the strategy gave {error!r}.")
+        if is_final and len(self.losses) and not has_stepped(self.agent):
             run.notes.append(
                 f"The optimizer never made a step. The run had {self.board.moves:,} moves, and "
                 f"replay_buffer_size is {self.params.replay_buffer_size:,}."
@@ -216,29 +200,16 @@ class Training:
     def end(self) -> None:
         """The turn in which the agent saves, plots and exits in its own way."""
         with contextlib.suppress(SystemExit):
-            if self.board.gameover and not self.exited:
+            if self.board.gameover and not (self.exited or self.plays_whole_games):
                 self.agent.fn_turn()
 
 
-def has_stepped(agent: Any) -> bool:
-    """False only if it has an optimizer that is seen to be unused."""
-    optimizers = [value for value in vars(agent).values() if hasattr(value, "param_groups")]
-    weights = [w for optimizer in optimizers for g in optimizer.param_groups for w in g["params"]]
-    return (
-        not optimizers
-        or any(o.state for o in optimizers)
-        or any(w.grad is not None for w in weights)
-    )
-
-
-def greedy_value(player: Player, params: Params) -> tuple[dict[str, float], list[str]]:
-    evaluation = Evaluation(player, params)
+def final_value(evaluation: Evaluation) -> dict[str, Any]:
     results = evaluation.results
-    if evaluation.is_greedy and "exact_return" not in results:
-        games = evaluation.as_good_as(GREEDY_GAMES)
-        if evaluation.knows_luck:  # such games are slow, so a very short run gets fewer
-            games = min(games, max(50, params.episode_count))
+    if "exact_return" not in results:
+        games = evaluation.as_good_as(FINAL_GAMES)
+        games = min(games, max(50, evaluation.params.episode_count))  # a short run gets fewer
         sampled = evaluation.sample(games, seed=0, progress=True)
         results["sampled_return"] = sampled["mean_return"]
         results["sampled_margin"] = sampled["interval_95"][1] - sampled["mean_return"]
-    return results, evaluation.notes
+    return results | {"greedy": evaluation.is_greedy}

@@ -1,30 +1,26 @@
-"""Finds the values that make up an agent, and puts saved ones back into a new agent.
+"""Describes the values that an agent holds, and puts saved ones back into a new agent.
 
 The new agent has run its own constructor and `fn_init`. Its networks, optimizers and arrays are
-filled in place, so that whatever refers to them still does.
+filled in place, so that whatever refers to them still does. What training has not changed is left
+as the new agent has it.
 """
 
+import pickle
 import random
 import re
-from collections import deque
+from collections import OrderedDict, defaultdict
 from functools import cached_property
-from inspect import isroutine
-from types import ModuleType
+from types import FunctionType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from tetrislab.saving.packing import CannotPack, Node, Packer, is_tensor
-from tetrislab.sources import is_library, is_simple, reach
+from tetrislab.saving.packing import CannotKeep, Node, Packer, is_tensor, name_of
+from tetrislab.saving.variables import is_code, is_library, named_by
 
 FEW = 100  # a container with more items is packed as a whole, and not item by item
-# The course's names for what only training needs. An agent may list more in TRAINING_ONLY.
-BOOKS = ("episode", "reward_tots", "exp_buffer")
-
-
-def is_code(value: Any) -> bool:
-    is_method = hasattr(type(value), "__get__")  # a property too
-    return is_method or isroutine(value) or isinstance(value, type | ModuleType)
+PLAIN = (bool, int, float, str, type(None))  # JSON holds these
+UNCHANGED = {"kind": "unchanged"}
 
 
 def is_generator(value: Any) -> bool:
@@ -44,153 +40,202 @@ def set_state(generator: Any, state: Any) -> None:
         (generator.setstate if hasattr(generator, "setstate") else generator.set_state)(state)
 
 
-def is_for_training(agent: Any, name: str, value: Any) -> bool:
-    is_optimizer = hasattr(value, "state_dict") and hasattr(value, "step")  # or a scheduler
-    by_kind = is_optimizer or is_generator(value) or isinstance(value, deque)
-    return by_kind or name in (*BOOKS, *getattr(agent, "TRAINING_ONLY", ()))
-
-
-def outside(agent: Any) -> dict[str, tuple[Any, str]]:
-    """The holder and name of each variable of its classes and modules that the agent uses."""
-    found = {}
-    for holder, name, value in reach(type(agent)):
-        module = (
-            holder["__name__"] if isinstance(holder, dict) else getattr(holder, "__module__", "")
-        )
-        if holder is not None and not is_code(value) and not module.startswith("tetrislab"):
-            found[name if isinstance(holder, dict) else f"{holder.__name__}.{name}"] = holder, name
-    return found
-
-
-def held(holder: Any, name: str) -> Any:
-    return holder.get(name) if isinstance(holder, dict) else getattr(holder, name, None)
-
-
-def put(holder: Any, name: str, value: Any) -> None:
-    if isinstance(holder, dict):
-        holder[name] = value
-    elif value is not held(holder, name) or not hasattr(holder, name):
-        setattr(holder, name, value)
+def fingerprint(value: Any) -> Any:
+    """Equal for as long as the value is. The pickle is only compared, and never loaded."""
+    try:
+        return pickle.dumps(value)
+    except Exception:
+        return object()
 
 
 class Saver:
-    """Turns one agent's values into `arrays` and nodes that describe them, and back."""
+    """Turns one agent's values into `arrays` and nodes that describe them, and back.
 
-    def __init__(self, agent: Any, board: Any, arrays: dict[str, np.ndarray]) -> None:
-        self.arrays, self.links = arrays, (agent, board)
+    `at_start` is the `fingerprints` of a Saver that saw the agent before its training.
+    """
+
+    def __init__(
+        self, agent: Any, board: Any, arrays: dict[str, np.ndarray], at_start: dict | None = None
+    ) -> None:
+        self.agent, self.board, self.arrays = agent, board, arrays
+        self.at_start = at_start or {}
+        self.fingerprints: dict[str, Any] = {}  # by path
         self.lost: list[str] = []  # the paths of what could not be saved, or restored
         self.seen: dict[int, str] = {}
         self.restored: dict[str, Any] = {}
 
     @cached_property
     def packer(self) -> Packer:
-        """It may make objects of those classes that the agent's own code names."""
-        agent = self.links[0]
-        known = [value for _, _, value in reach(type(agent))] + list(vars(agent).values())
-        classes = [value for value in known if isinstance(value, type)]
-        return Packer(self.arrays, [c for c in classes if hasattr(c, "_make") or not is_library(c)])
+        """It knows the agent, its board, and the classes and functions that its own code names."""
+        values = [variable.get() for variable in named_by(type(self.agent))]
+        values += vars(self.agent).values()
+        code = [value if is_code(value) else type(value) for value in values]
+        own = [each for each in code if isinstance(each, type | FunctionType)]
+        own = [each for each in own if not is_library(each) and name_of(each) != "<lambda>"]
+        return Packer(self.arrays, [*own, self.agent, self.board])
+
+    def is_unchanged(self, value: Any, path: str) -> bool:
+        self.fingerprints[path] = fingerprint(value)
+        return self.fingerprints[path] == self.at_start.get(path)
 
     def save(self, value: Any, path: str) -> Node:
-        if type(value) in (bool, int, float, str, type(None)):
-            return {"kind": "value", "value": value}
-        if is_code(value) or any(value is link for link in self.links):
+        if type(value) in PLAIN:
+            has_name = path.rpartition("/")[2].isidentifier()  # an item of a list may move
+            is_unchanged = has_name and self.is_unchanged(value, path)
+            return UNCHANGED if is_unchanged else {"kind": "value", "value": value}
+        if value is self.agent or value is self.board:
             return {"kind": "code"}
         if not isinstance(value, tuple | bytes | np.generic):  # it can change, so sharing matters
             if id(value) in self.seen:
                 return {"kind": "same", "as": self.seen[id(value)]}
             self.seen[id(value)] = path
             self.restored[path] = value  # keeps its id from being used again
+        if is_code(value):
+            node = {"kind": "code", "name": name_of(value)}
+            return node | {"of": self.save_parts(closure_of(value), path)}
         if hasattr(value, "to_arrays"):
+            self.needs_a_place(path)
             self.arrays |= {f"{path}/{name}": a.copy() for name, a in value.to_arrays().items()}
             return {"kind": "arrays"}
         if hasattr(value, "state_dict") and hasattr(value, "load_state_dict"):
-            node = {"kind": "state_dict", "training": getattr(value, "training", None)}
-            return node | {"of": self.save(value.state_dict(), path)}
+            self.needs_a_place(path)
+            whole = Saver(self.agent, self.board, self.arrays)  # it is loaded whole, changed or not
+            state = whole.save(value.state_dict(), path)
+            self.lost += whole.lost
+            return {"kind": "state_dict", "training": getattr(value, "training", None), "of": state}
         if is_generator(value):
+            self.needs_a_place(path)
             return {"kind": "generator", "of": self.packer.pack([state_of(value)], path)}
         if is_tensor(value) or (type(value) is np.ndarray and value.dtype.kind not in "OU"):
             self.arrays[path] = np.array(value.numpy(force=True) if is_tensor(value) else value)
             return {"kind": "tensor" if is_tensor(value) else "array"}
         if (parts := parts_of(value)) is not None:
-            names = [
-                key if re.fullmatch(r"\w[\w.]*", str(key)) else f"#{i}"
-                for i, key in enumerate(parts)
-            ]
-            nodes = [
-                [key, str(name), self.save(part, f"{path}/{name}")]
-                for name, (key, part) in zip(names, parts.items(), strict=True)
-            ]
-            return {"kind": "parts", "class": type(value).__name__, "of": nodes}
+            return {
+                "kind": "parts",
+                "class": name_of(type(value)),
+                "of": self.save_parts(parts, path),
+            }
         try:
             return {"kind": "packed", "of": self.packer.pack([value], path)}
-        except CannotPack, RecursionError, TypeError:
+        except CannotKeep, RecursionError, TypeError:
+            if self.is_unchanged(value, path):
+                return UNCHANGED
             self.lost.append(path)
             return {"kind": "lost"}
 
+    def needs_a_place(self, path: str) -> None:
+        """Such a value can only be loaded into one of its kind, which a new agent must have."""
+        self.fingerprints[path] = None
+        is_made_on_first_use = hasattr(type(self.agent), path.rpartition("/")[2])
+        if self.at_start and path not in self.at_start and not is_made_on_first_use:
+            self.lost.append(path)
+
+    def save_parts(self, parts: dict, path: str) -> list:
+        nodes = []
+        for i, (key, part) in enumerate(parts.items()):
+            name = str(key) if re.fullmatch(r"\w[\w.]*", str(key)) else f"#{i}"
+            nodes.append([key, name, self.save(part, f"{path}/{name}")])
+        return nodes
+
     def restore(self, node: Node, path: str, old: Any) -> Any:
         """The saved value. `old` is what the new agent has in its place, or None."""
-        self.restored[path] = new = self.restore_kind(node, path, old)
+        try:
+            new = self.restore_kind(node, path, old)
+        except CannotKeep:
+            self.lost.append(path)
+            new = old
+        self.restored[path] = new
         return new
 
     def restore_kind(self, node: Node, path: str, old: Any) -> Any:
         kind = node["kind"]
-        if any(old is other for other in self.restored.values()) and kind in ("array", "tensor"):
+        is_taken = any(old is other for other in self.restored.values())
+        if is_taken and kind in ("array", "tensor", "packed", "parts"):
             old = None  # the new agent shares it between two names, and the saved one did not
-        if kind in ("value", "code", "same"):
-            return node["value"] if kind == "value" else self.restored.get(node.get("as", ""), old)
-        if kind in ("array", "tensor"):
-            return filled(old, self.arrays[path], kind == "tensor")
-        if kind == "packed":
-            (new,) = self.packer.unpack(node["of"], path, like=old)
-            return refilled(old, new)
-        if kind == "parts":
-            return self.restore_parts(node, path, old)
-        if kind == "lost" or old is None:
-            self.lost.append(path)
-        elif kind == "arrays":
-            names = (name for name in self.arrays if name.startswith(f"{path}/"))
-            old.load_arrays({name[len(path) + 1 :]: self.arrays[name].copy() for name in names})
-        elif kind == "generator":
-            set_state(old, *self.packer.unpack(node["of"], path))
-        else:
-            old.load_state_dict(self.restore(node["of"], path, None))
-            if node["training"] is not None:
-                old.train(node["training"])
+        match kind:
+            case "value":
+                return node["value"]
+            case "same":
+                return self.restored.get(node["as"], old)
+            case "array" | "tensor":
+                return filled(old, self.arrays[path], kind == "tensor")
+            case "packed":
+                (new,) = self.packer.unpack(node["of"], path, like=old)
+                return refilled(old, new)
+            case "parts":
+                return self.restore_object(node, path, old)
+            case "code" if "name" in node:
+                return self.restore_code(node, path, old)
+            case "code" | "unchanged":
+                pass
+            case _ if kind == "lost" or old is None:
+                raise CannotKeep(path)
+            case "arrays":
+                names = (name for name in self.arrays if name.startswith(f"{path}/"))
+                old.load_arrays({name[len(path) + 1 :]: self.arrays[name].copy() for name in names})
+            case "generator":
+                set_state(old, *self.packer.unpack(node["of"], path))
+            case _:
+                old.load_state_dict(self.restore(node["of"], path, None))
+                if node["training"] is not None:
+                    old.train(node["training"])
         return old
 
-    def restore_parts(self, node: Node, path: str, old: Any) -> Any:
+    def restore_parts(self, node: Node, path: str, old: dict) -> dict:
+        return {
+            key: self.restore(inner, f"{path}/{name}", old.get(key))
+            for key, name, inner in node["of"]
+        }
+
+    def restore_code(self, node: Node, path: str, old: Any) -> Any:
+        """The new agent's function or method of that name, with the variables of its closure."""
+        name = node["name"]
+        if name_of(old) != name:
+            is_method = isinstance(getattr(type(self.agent), name, None), FunctionType)
+            old = getattr(self.agent, name) if is_method else self.packer.named(name)
+        values = self.restore_parts(node, path, closure_of(old))
+        for name in values.keys() & cells_of(old):
+            cells_of(old)[name].cell_contents = values[name]
+        return old
+
+    def restore_object(self, node: Node, path: str, old: Any) -> Any:
         name = node["class"]
         fits = type(old).__name__ == name
-        before = (parts_of(old) or {}) if fits else {}
-        parts = {
-            key: self.restore(inner, f"{path}/{part}", before.get(key))
-            for key, part, inner in node["of"]
-        }
+        parts = self.restore_parts(node, path, (parts_of(old) or {}) if fits else {})
         if name in ("dict", "OrderedDict"):
-            return refilled(old, parts)
+            return refilled(old, self.packer.named(name)(parts))
         if name in ("list", "tuple"):
             return refilled(old, [*parts.values()]) if name == "list" else (*parts.values(),)
-        if not fits and name not in self.packer.classes:
-            self.lost.append(path)
-            return old
-        new = old if fits else object.__new__(self.packer.classes[name])
-        vars(new).update(parts)
-        return new
+        if not fits:
+            cls = self.packer.named(name)
+            old = cls.__new__(cls)
+        vars(old).update(parts)
+        return old
+
+
+def cells_of(code: Any) -> dict[str, Any]:
+    if not isinstance(code, FunctionType) or is_library(code):
+        return {}
+    return dict(zip(code.__code__.co_freevars, code.__closure__ or (), strict=True))
+
+
+def closure_of(code: Any) -> dict[str, Any]:
+    return {name: cell.cell_contents for name, cell in cells_of(code).items()}
 
 
 def parts_of(value: Any) -> dict | None:
-    """What a small container or an ordinary object holds, if that is worth a look one by one."""
-    if type(value).__name__ in ("dict", "OrderedDict") and len(value) <= FEW:
-        parts = value if all(type(key) in (str, int) for key in value) else None
-    elif type(value) in (list, tuple) and len(value) <= FEW:
-        parts = dict(enumerate(value))
-        if all(isinstance(part, list) or is_simple(part) for part in value):
-            parts = None
-    elif hasattr(value, "__dict__") and not is_library(value):
-        parts = None if isinstance(value, dict | list | tuple | deque) else vars(value)
-    else:
-        parts = None
-    return parts
+    """What a small container or an ordinary object holds. These may be networks and the like."""
+    cls = type(value)
+    if cls in (dict, OrderedDict) and len(value) <= FEW:
+        return value if all(type(key) in (str, int) for key in value) else None
+    if cls in (list, tuple) and len(value) <= FEW:
+        is_plain = all(type(part) in (list, tuple, *PLAIN) for part in value)
+        return None if is_plain else dict(enumerate(value))
+    is_ordinary = cls.__new__ is object.__new__ and cls.__hash__ in (None, object.__hash__)
+    has_slots = any(vars(base).get("__slots__") for base in cls.__mro__)
+    if cls is SimpleNamespace or (is_ordinary and not has_slots and not is_library(value)):
+        return getattr(value, "__dict__", None)
+    return None
 
 
 def filled(old: Any, array: np.ndarray, as_tensor: bool) -> Any:
@@ -211,11 +256,13 @@ def filled(old: Any, array: np.ndarray, as_tensor: bool) -> Any:
 
 def refilled(old: Any, new: Any) -> Any:
     """`old` with the contents of `new` if both are containers of one kind, or else `new`."""
-    if isinstance(old, dict) and isinstance(new, dict):
+    if type(old) is not type(new):
+        return new
+    if type(new) in (dict, defaultdict, OrderedDict, set):
         old.clear()
         old.update(new)
         return old
-    if isinstance(old, list) and isinstance(new, list):
+    if type(new) is list:
         old[:] = new
         return old
     return new

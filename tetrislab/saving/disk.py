@@ -2,11 +2,14 @@
 
 import contextlib
 import glob
+import hashlib
 import os
 import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
+
+from platformdirs import user_cache_path
 
 from tetrislab.errors import InputError
 
@@ -49,10 +52,26 @@ def write_atomically(path: Path, content: bytes) -> None:
         raise InputError(f"cannot write {path}: {error.strerror}{kept}") from error
 
 
-def remove_leftovers(path: Path) -> None:
-    """Delete what a process left when it was killed while writing this file."""
-    for partial in glob.glob(glob.escape(str(path.with_name(f".{path.name}"))) + ".*.partial"):
-        discard(Path(partial))
+@contextlib.contextmanager
+def sole_writer(path: Path, is_new: bool) -> Iterator[None]:
+    """Be the only process that writes this file."""
+    from filelock import FileLock, Timeout
+
+    name = hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:16]
+    lock = FileLock(user_cache_path("tetrislab") / "locks" / name)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout as error:
+        raise InputError(f"{path} is being written by another run") from error
+    try:
+        if is_new and os.path.exists(path):
+            raise InputError(f"{path} already exists: choose another output, or resume it")
+        # A process that was killed while it wrote has left one of these.
+        for partial in glob.glob(glob.escape(str(path.with_name(f".{path.name}"))) + ".*.partial"):
+            discard(Path(partial))
+        yield
+    finally:
+        lock.release()
 
 
 def check_writable(folder: Path) -> None:
@@ -97,4 +116,11 @@ def output_file(path: Path, suffixes: tuple[str, ...]) -> Path:
             f"{path} already exists: choose another output, or go on with resume={path}"
         )
     check_writable(path.parent)
+    return path
+
+
+def new_file(path: Path, suffixes: tuple[str, ...]) -> Path:
+    """`output_file`, for a file that may not replace another."""
+    if os.path.exists(output_file(path, suffixes)):
+        raise InputError(f"{path} already exists: choose another output")
     return path

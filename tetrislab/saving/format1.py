@@ -1,4 +1,4 @@
-"""Describes a file of format 1 as format 2 does. Its layers and Adam were not torch's own."""
+"""Describes a file of format 1 as later formats do. Its layers and Adam were not torch's own."""
 
 import json
 from dataclasses import replace

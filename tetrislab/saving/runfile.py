@@ -16,7 +16,7 @@ from tetrislab.errors import InputError
 from tetrislab.saving.disk import RUNS, new_name, output_file, write_atomically
 from tetrislab.settings import saved_settings
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 WINDOW_CLOSED = -1  # in place of a signal's number
 SMALL_PARTS = ("reward_tots", "milestones", "checkpoints", "losses", "layout")
 
@@ -32,17 +32,19 @@ class Run:
     layout: dict[str, Any] = field(default_factory=dict)  # how they make up each attribute
     # Rows of (episode, moves so far, states in the Q-table, its bytes).
     milestones: np.ndarray = field(default_factory=lambda: np.zeros((0, 4), np.int64))
-    # Rows of (episode, mean return of some greedy games, its 95% margin).
+    # Rows of (episode, mean return of some games with epsilon=0, its 95% margin).
     checkpoints: np.ndarray = field(default_factory=lambda: np.zeros((0, 3)))
     # A network's mean loss in each episode; NaN where it made no step. Empty for a table.
     losses: np.ndarray = field(default_factory=lambda: np.zeros(0))
-    results: dict[str, float] = field(default_factory=dict)  # measured when training ended
+    results: dict[str, Any] = field(default_factory=dict)  # measured when training ended
     code: str = ""  # a hash of the code that trained it
     trained_by: dict[str, str] = field(default_factory=dict)  # the agent's class, module and file
     notes: list[str] = field(default_factory=list)  # what its user should know about the results
+    not_kept: list[str] = field(default_factory=list)  # why the file is not the whole agent
     format_version: int = FORMAT_VERSION
     agent: Any = field(default=None, repr=False)  # only straight after training
     stop_signal: int = 0  # if one ended the training early
+    summary: Any = field(default=None, repr=False)  # what the command `train` prints
 
     def __repr__(self) -> str:
         return (
@@ -54,6 +56,11 @@ class Run:
         path = output_file(Path(path or new_name(self.params.task, ".h5")), RUNS)
         write_run(path, self)
         return path
+
+    @property
+    def value(self) -> float | None:
+        """The expected return after training, exact or sampled."""
+        return self.results.get("exact_return", self.results.get("sampled_return"))
 
     def group(self, path: str) -> dict[str, np.ndarray]:
         """The arrays under one path, by the rest of their names."""
@@ -80,7 +87,7 @@ def encode(run: Run) -> bytes:
     with h5py.File(buffer, "w", libver="v110") as file:
         file.attrs["format_version"] = run.format_version
         file.attrs["settings"] = np.bytes_(json.dumps(dataclasses.asdict(run.params)))
-        for name in "results", "trained_by", "notes":
+        for name in "results", "trained_by", "notes", "not_kept":
             file.attrs[name] = np.bytes_(json.dumps(getattr(run, name)))
         if run.code:
             file.attrs["code"] = np.bytes_(run.code)
@@ -167,7 +174,8 @@ def decode(file: h5py.File, groups: tuple[str, ...]) -> Run:
     losses = arrays.pop("losses", np.zeros(0)).astype(float).ravel()[: returns.size]
     if returns.ndim != 1 or len(returns) > params.episode_count or not np.isfinite(returns).all():
         raise ValueError("reward_tots is not one return per episode")
-    results = {name: float(value) for name, value in json.loads(file.attrs["results"]).items()}
+    results = json.loads(file.attrs["results"])
+    results = {name: v if isinstance(v, bool) else float(v) for name, v in results.items()}
     layout = json.loads(arrays.pop("layout").tobytes()) if version > 1 else {}
     arrays.pop("layout", None)
     return Run(
@@ -182,5 +190,6 @@ def decode(file: h5py.File, groups: tuple[str, ...]) -> Run:
         code=file.attrs.get("code", b"").decode(),
         trained_by=dict(json.loads(file.attrs.get("trained_by", "{}"))),
         notes=list(json.loads(file.attrs.get("notes", "[]"))),
+        not_kept=list(json.loads(file.attrs.get("not_kept", "[]"))),
         format_version=version,
     )

@@ -1,8 +1,13 @@
 """Loads a saved strategy into any agent, and makes sure that it plays as it did when it was saved.
 
-A file's *proof* is some positions from the agent's games, with its choices and any values.
+A file's *proof* is some positions from the agent's real games, with the choices and any values that
+it gave when it was asked about them, straight after it was loaded.
 """
 
+import copy
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -10,62 +15,63 @@ import numpy as np
 from tetrislab.errors import InputError
 from tetrislab.game.tiles import GameSettings
 from tetrislab.saving import format1
-from tetrislab.saving.greedy import LATE, Player, Position, game_kept
+from tetrislab.saving.positions import Asker, Position
 from tetrislab.saving.runfile import Run
-from tetrislab.saving.snapshot import reading, restore
+from tetrislab.saving.snapshot import attribute_in, reading, restore
 
 POSITIONS = 64
 VARIES = -2  # in place of a choice: the agent breaks a tie at random
 
 
-def make_proof(player: Player) -> dict[str, np.ndarray]:
-    """`player` is greedy."""
-    played = {(p.cells.tobytes(), p.tile): p for p, _ in player.play(2 * POSITIONS)}
-    steady: list[tuple[Position, int]] = []
-    tied: list[tuple[Position, int]] = []  # a choice among ties proves nothing, so these go last
-    for position in played.values():
-        if len(steady) == POSITIONS:
-            break
-        if (choice := player.steady_choice(position, asks=8)) is None:
-            tied.append((position, VARIES))
-        else:
-            steady.append((position, choice))
-    positions, choices = zip(*(steady + tied)[:POSITIONS], strict=True)
-    values = np.full((len(positions), max(map(len, player.actions))), np.nan)
-    for row, position in zip(values, positions, strict=True):
-        if (q := player.values_in(position)) is not None:
-            row[: len(q)] = q
-    return {
-        "proof/cells": np.array([position.cells for position in positions], np.int8),
-        "proof/tiles": np.array([position.tile for position in positions]),
-        "proof/tiles_left": np.array([position.tiles_left for position in positions]),
-        "proof/choices": np.array(choices),
-        "proof/values": values,
-    }
+def late_episode(episode_count: int) -> int:
+    """By then exploration has ended. The next is no round number, so no save is due."""
+    return (episode_count // 10**6 + 1) * 10**6 + 2
 
 
-def cells_in(proof: dict[str, np.ndarray], player: Player) -> np.ndarray:
-    board = player.board.board
-    return proof["cells"].astype(board.dtype).reshape(-1, *board.shape)
+def stop_exploring(agent: Any, episode: int) -> None:
+    """By the course's names alone. An agent that explores in another way goes on doing so."""
+    for name, value in ("learning", False), ("epsilon", 0.0), ("episode", episode):
+        if name in vars(agent):
+            setattr(agent, name, value)
+    for part in (agent, *vars(agent).values()):
+        if hasattr(part, "state_dict") and hasattr(part, "eval"):
+            part.eval()  # no dropout
 
 
-def disagreement(player: Player, proof: dict[str, np.ndarray]) -> str:
-    """How the player differs from the agent that was saved. Empty if it does not."""
-    rows = zip(
-        cells_in(proof, player), proof["tiles"].tolist(), proof["tiles_left"].tolist(), strict=True
-    )
+def make_proof(asker: Asker, positions: Iterable[Position]) -> dict[str, np.ndarray]:
+    answers = []
+    distinct = {(position.cells.tobytes(), position.tile): position for position in positions}
+    for position in list(distinct.values())[:POSITIONS]:
+        choice, q = asker.choice_in(position), asker.values_in(position)
+        is_only_best = q is not None and np.flatnonzero(q == q.max()).tolist() == [choice]
+        if not is_only_best and any(asker.choice_in(position) != choice for _ in range(12)):
+            choice = VARIES
+        values = np.full(max(map(len, asker.actions)), np.nan)
+        if q is not None:
+            values[: len(q)] = q
+        answers.append((position.cells.astype(np.int8), *position[1:], choice, values))
+    names = "cells", "tiles", "tiles_left", "choices", "values"
+    columns = zip(names, zip(*answers, strict=True), strict=True)
+    return {f"proof/{name}": np.array(column) for name, column in columns}
+
+
+def disagreement(asker: Asker, proof: dict[str, np.ndarray]) -> str:
+    """How the agent differs from the one that was saved. Empty if it does not."""
     asked = other_choices = 0
-    for row, choice, saved in zip(rows, proof["choices"], proof["values"], strict=True):
-        position = Position(*row)
-        if position.tiles_left > player.board.max_tile_count:
+    for i, choice in enumerate(proof["choices"].tolist()):
+        cells = proof["cells"][i].reshape(asker.board.board.shape)
+        position = Position(cells, int(proof["tiles"][i]), int(proof["tiles_left"][i]))
+        if position.tiles_left > asker.board.max_tile_count:
             continue
-        q = None if np.isnan(saved).all() else player.values_in(position)
+        is_same_choice, saved = asker.choice_in(position) == choice, proof["values"][i]
+        q = None if np.isnan(saved).all() else asker.values_in(position)
         if q is not None and not np.allclose(q, saved[: len(q)], 1e-3, 1e-3, equal_nan=True):
             worst = np.abs(q - saved[: len(q)]).argmax()
             return f"it gives Q = {q[worst]:.4g} where the saved agent gave {saved[worst]:.4g}"
-        if choice != VARIES:
-            asked += 1
-            other_choices += player.choice_in(position) != choice
+        asked += choice != VARIES
+        if choice != VARIES and not is_same_choice:  # it may only have explored
+            choices = Counter(asker.choice_in(position) for _ in range(100))
+            other_choices += choices.most_common(1)[0][0] != choice
     if other_choices > max(1, asked / 16):  # rounding, or a rare tie, may change a few
         return f"it makes another move in {other_choices} of {asked} saved positions"
     return ""
@@ -74,8 +80,8 @@ def disagreement(player: Player, proof: dict[str, np.ndarray]) -> str:
 def check_game(run: Run, name: str, board: Any) -> None:
     is_solution = run.params.agent == "optimal"  # it holds only for the very same game
     for setting in GameSettings._fields if is_solution else ("N_row", "N_col", "tile_size"):
-        saved, actual = getattr(run.params, setting), getattr(board, setting)
-        if saved != actual:
+        saved = getattr(run.params, setting)
+        if (actual := getattr(board, setting, saved)) != saved:
             raise InputError(f"{name} is for a game with {setting}={saved}, not {setting}={actual}")
 
 
@@ -84,42 +90,70 @@ def check_attributes(agent: Any, run: Run, name: str) -> None:
     for path, node in run.layout.items():
         attribute = path.removeprefix("strategy/")
         if node.get("from_the_start") and attribute != path and attribute not in vars(agent):
-            raise refusal(name, f"this {type(agent).__name__} has no {attribute}", agent, run, [])
+            difference = f"this {type(agent).__name__} has no {attribute}"
+            raise refusal(name, difference, [code_needed(agent, run)])
+
+
+def refusal(name: str, difference: str, causes: list[str]) -> InputError:
+    return InputError(
+        f"{name} does not play as it did when it was saved: {difference}. {' '.join(causes)}"
+    )
+
+
+def code_needed(agent: Any, run: Run) -> str:
+    saved = run.trained_by
+    if saved.get("file"):
+        return f"It needs the code that trained it, as it was then: agent_file={saved['file']}"
+    if saved.get("class") not in (None, type(agent).__name__):
+        return f"It needs the class that trained it, {saved['class']}."
+    return "The agent's code is not the one that trained it: undo the edit, or train again."
+
+
+@contextmanager
+def game_kept(agent: Any, board: Any) -> Iterator[None]:
+    """Afterwards the board and the episode are as they were, and the agent has read the board."""
+    attributes, cells = dict(vars(board)), board.board.copy()
+    episode = vars(agent).get("episode", 0)
+    try:
+        yield
+    finally:
+        vars(board).update(attributes)
+        board.board[:] = cells
+    stop_exploring(agent, episode)
+    if board.cur_tile_type >= 0:
+        agent.fn_read_state()
 
 
 def install(agent: Any, run: Run, name: str, board: Any) -> None:
     """Into an agent that has just been through `fn_init`."""
     check_game(run, name, board)
-    proof, player = run.group("proof"), Player(agent, board)
+    proof, asker = run.group("proof"), Asker(agent, board)
     with game_kept(agent, board), reading(name):
-        player.set_up(Position(np.full_like(board.board, -1), 0, board.max_tile_count))
-        agent.fn_read_state()
+        asker.show(Position(np.full_like(board.board, -1), 0, board.max_tile_count))
         check_attributes(agent, run, name)
         lost = restore(agent, board, format1.upgraded(run, agent), ("strategy",))
-        if proof:
-            openings = zip(cells_in(proof, player)[:8], proof["tiles"][:8].tolist(), strict=True)
-            player.familiar += [Position(*pair, board.max_tile_count) for pair in openings]
-        player.stop_exploring()
-        if difference := proof and disagreement(player, proof):
-            raise refusal(name, difference, agent, run, lost)
-        if "episode" in vars(agent):  # as early as it can be, since fn_turn counts on from there
-            for episode in 0, 1, LATE:
-                agent.episode = episode
-                if hasattr(agent, "learning") or player.is_steady():
-                    break
+        if run.agent:  # straight after training, what no file can hold is still at hand
+            lost = borrow(lost, run.agent, agent)
+        stop_exploring(agent, late_episode(run.params.episode_count))
+        if difference := proof and disagreement(asker, proof):
+            causes = [f"It could not restore {attribute_in(path)}." for path in lost]
+            raise refusal(name, difference, run.not_kept or [*causes, code_needed(agent, run)])
 
 
-def refusal(name: str, difference: str, agent: Any, run: Run, lost: list[str]) -> InputError:
-    cls, saved = type(agent), run.trained_by
-    if saved.get("file"):
-        cause = f"It needs the code that trained it, as it was then: agent_file={saved['file']}"
-    elif saved.get("class", cls.__name__) != cls.__name__:
-        cause = f"It needs the class that trained it, {saved['class']}"
-    else:
-        cause = "The agent's code is not the one that trained it: undo the edit, or train again"
-    if lost:
-        cause += f". It could not restore {', '.join(lost)}"
-    return InputError(f"{name} does not play as it did when it was saved: {difference}. {cause}")
+def borrow(lost: list[str], original: Any, agent: Any) -> list[str]:
+    """Copy these attributes where that can be done. Returns those that are still missing."""
+    missing = []
+    for path in lost:
+        name = path.split("/")[1]
+        links = {
+            id(original): agent,
+            id(vars(original).get("gameboard")): vars(agent).get("gameboard"),
+        }
+        try:
+            setattr(agent, name, copy.deepcopy(getattr(original, name), links))
+        except Exception:  # such as an open file
+            missing.append(path)
+    return missing
 
 
 def load_strategy(agent: Any, run: Run, name: str, board: Any = None) -> None:

@@ -1,1 +1,1 @@
-"""Our solution to task 2b. The handout withholds this folder."""
+"""Our solution to task 2b, and the compiled table. The handout withholds this folder."""

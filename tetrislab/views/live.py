@@ -1,23 +1,21 @@
 """The window on an agent that is learning. It sets the pace of the training, and nothing else."""
 
-import threading
 import time
 from pathlib import Path
 
 import numpy as np
-from numba.core.event import Event, Listener, install_listener
 
 from tetrislab.game.rules import placements_of
 from tetrislab.planning.agreement import departure
 from tetrislab.planning.solver import optimal_return
 from tetrislab.runs.networks import trained_and_target
-from tetrislab.runs.session import train
+from tetrislab.runs.session import train_to_end
 from tetrislab.runs.stepping import Step, one_move
 from tetrislab.runs.summary import moving_average
 from tetrislab.runs.training import Training
 from tetrislab.saving.runfile import WINDOW_CLOSED, Run
 from tetrislab.views.drawing import ACCENT, BACKGROUND, DIM, TEXT, Painter, Rect, pygame, write
-from tetrislab.views.lesson import Line, draw_curve, explanation
+from tetrislab.views.explaining import Line, draw_curve, explanation
 from tetrislab.views.scene import FREE, PLAIN, Piece, Scene, by_orientation
 from tetrislab.views.screen import Autoplay, close_screen, open_screen
 
@@ -35,16 +33,14 @@ class LiveWindow:
     def __init__(self, training: Training, stops: list[int]) -> None:
         self.training, self.stops, self.board = training, stops, training.board
         params = self.params = training.params
-        open_screen(SIZE, f"Tetris {params.task}: learning", pygame.RESIZABLE)
+        self.screen = open_screen(SIZE, f"Tetris {params.task}: learning", pygame.RESIZABLE)
         orientations = max(map(len, self.board.tiles))
         self.painter = Painter(params.N_row, params.N_col, params.tile_size, orientations, 40)
         self.canvas = pygame.Surface((self.painter.area.right + PANEL, 700))
-        with training.snapshots.surroundings_kept():  # a trial board draws from `random`
-            self.optimum = None if departure(params.game) else optimal_return(params.game)
+        self.optimum = None if departure(params.game) else optimal_return(params.game)
         self.autoplay = Autoplay()
         self.move_asked = False
         self.jump_to = 0  # an episode
-        self.is_compiling = False
         self.step: Step | None = None  # the latest move, unless a jump came after it
         self.drawn = 0.0  # when
         self.reveal = 0.0  # when the values in the grid change from the old ones to the new
@@ -55,7 +51,7 @@ class LiveWindow:
     def jumping(self) -> bool:
         return self.training.episode < self.jump_to and not self.training.finished
 
-    def advance(self) -> None:
+    def advance(self, until: float) -> None:
         """In place of `Training.advance`."""
         self.wait()
         episode = self.training.episode
@@ -63,11 +59,9 @@ class LiveWindow:
             self.step = None
             if time.monotonic() > self.drawn + 0.2:
                 self.draw()
-            with install_listener("numba:run_pass", KeepsAnswering(self)):
-                self.training.advance(until=self.jump_to)
-            self.is_compiling = False
+            self.training.advance(min(until, self.jump_to))
         elif not self.stops:
-            self.training.advance(play_game=self.play_game)
+            self.training.advance(play=self.play_game)
         self.note_renewal(episode)
 
     def play_game(self) -> None:
@@ -83,7 +77,7 @@ class LiveWindow:
                 return
             self.wait()
         self.step = None
-        self.board.play_game()
+        self.training.play_game()
 
     def note_renewal(self, episode: int) -> None:
         if self.params.agent == "dqn" and (names := trained_and_target(self.training.agent)):
@@ -134,7 +128,7 @@ class LiveWindow:
         self.draw_progress(left)
         for i, text in enumerate(KEYS):
             write(canvas, text, 27, DIM, topleft=(left, 638 + 27 * i))
-        screen = pygame.display.get_surface()
+        screen = self.screen  # it follows the size of the window
         place = canvas.get_rect().fit(screen.get_rect())
         screen.fill(BACKGROUND)
         screen.blit(pygame.transform.smoothscale(canvas, place.size), place)
@@ -154,7 +148,7 @@ class LiveWindow:
                 values = dict(zip(placements, np.nan_to_num(q), strict=True))
                 scene.values = by_orientation(board.tiles[tile], values)
             action = placements.index(step.placement) if step.placement in placements else None
-            lines = explanation(step, action, self.params)
+            lines = explanation(step, action, self.params, self.training.episode - step.done)
         else:
             is_paused = not (self.jumping or self.training.finished)
             invitation = "Press Space to see the next move and its update."
@@ -165,12 +159,11 @@ class LiveWindow:
 
     def draw_progress(self, left: int) -> None:
         training, params, canvas = self.training, self.params, self.canvas
-        played, scale = training.episode, params.epsilon_scale
+        played = training.episode
         heading = f"{played:,} of {params.episode_count:,} episodes played"
         write(canvas, heading, 44, TEXT, topleft=(left, 18))
-        epsilon = max(params.epsilon, 1 - played / scale if scale else 0)
+        epsilon = params.exploration(played)
         state = "Full speed..." if self.jumping else str(self.autoplay)
-        state = "Compiling the agent..." if self.is_compiling else state
         state = "Finished: close the window" if training.finished else state
         facts = (
             f"Return: {self.board.score:,.10g}     Exploration, as set: {epsilon:.3g}     {state}"
@@ -189,27 +182,11 @@ class LiveWindow:
             draw_curve(canvas, box, title, training.losses[:played], marks=self.renewals)
 
 
-class KeepsAnswering(Listener):
-    """Numba calls it while compiling, so that the system does not take the window for hung."""
-
-    def __init__(self, window: LiveWindow) -> None:
-        self.window, self.thread = window, threading.current_thread()
-
-    def on_start(self, _: Event) -> None:
-        if threading.current_thread() is self.thread:
-            pygame.event.pump()
-            if not self.window.is_compiling:
-                self.window.is_compiling = True
-                self.window.draw()
-
-    on_end = on_start
-
-
 def train_in_window(training: Training, path: Path | None, stops: list[int]) -> Run:
     """A finished run is saved before the window waits to be closed."""
     try:
         window = LiveWindow(training, stops)
-        run = train(training, path, stops, window.advance)
+        run = train_to_end(training, path, stops, window.advance)
         window.wait()
     finally:
         close_screen()

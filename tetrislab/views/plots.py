@@ -11,7 +11,7 @@ from matplotlib.ticker import LogFormatter, StrMethodFormatter
 
 from tetrislab.notebook import in_notebook, show
 from tetrislab.runs.comparing import margin_95
-from tetrislab.runs.summary import Summary, moving_average
+from tetrislab.runs.summary import Summary, moving_average, policy_name
 from tetrislab.saving.disk import write_atomically
 from tetrislab.saving.runfile import Run
 
@@ -95,12 +95,12 @@ def returns_figure(runs: dict[str, Run]) -> Figure:
 def draw_greedy_values(axes: Axes, run: Run, colour: str, labelled: bool) -> None:
     rows = {row[0]: row for row in run.checkpoints.tolist()}
     end, results = len(run.reward_tots), run.results
-    if (value := results.get("exact_return", results.get("sampled_return"))) is not None:
-        rows[end] = [end, value, results.get("sampled_margin", 0)]
+    if run.value is not None:
+        rows[end] = [end, run.value, results.get("sampled_margin", 0)]
     if rows:
         episodes, values, margins = np.transpose(list(rows.values()))
         axes.vlines(episodes, values - margins, values + margins, colour, zorder=5)
-        label = "greedy policy, with its 95% interval" if labelled else None
+        label = f"{policy_name(results.get('greedy'))}, and its 95% interval" if labelled else None
         axes.plot(episodes, values, "D", color=colour, mec="white", zorder=6, label=label)
 
 

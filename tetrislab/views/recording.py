@@ -5,7 +5,7 @@ import io
 import numpy as np
 from PIL import Image
 
-from tetrislab.saving.greedy import Player
+from tetrislab.saving.positions import Asker
 from tetrislab.views.drawing import as_pixels
 from tetrislab.views.shown_board import ShownBoard
 
@@ -16,7 +16,7 @@ MOVE_MS, FLASH_MS, END_MS = 450, 200, 2500  # how long each picture is shown
 
 def gif_of_game(board: ShownBoard) -> bytes:
     """Let the board's agent play from where the game stands."""
-    player = Player(board.agent, board)
+    player = Asker(board.agent, board)
     valuer = None if player.values() is None else player
     value_rows = max(map(len, board.tiles)) if valuer else 0
     frames, durations = [], []

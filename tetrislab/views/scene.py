@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from tetrislab.game.rules import landing_row, shape_array, to_columns
+from tetrislab.game.rules import drop_on_cells, shape_array
 from tetrislab.game.tiles import Shape
 
 FREE = -1
@@ -28,7 +28,7 @@ class Piece:
 
     def landed(self, cells: np.ndarray) -> Piece:
         """The same piece where it would come to rest on the course's board array."""
-        y = landing_row(to_columns(cells), shape_array(self.shape), self.x)
+        y, _ = drop_on_cells(cells.copy(), shape_array(self.shape), int(self.x))
         return Piece(self.tile, self.shape, self.x, y)
 
 

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from tetrislab.runs.build import ScoredBoard
-from tetrislab.saving.greedy import Player
+from tetrislab.runs.player import Player
+from tetrislab.saving.positions import Asker
 from tetrislab.views.scene import FREE, PLAIN, Piece, Scene, by_orientation
 
 
@@ -34,7 +35,7 @@ class ShownBoard(ScoredBoard):
         shape = self.tiles[self.cur_tile_type][self.tile_orientation]
         return Piece(self.cur_tile_type, shape, self.tile_x, self.N_row)
 
-    def values(self, player: Player) -> dict[tuple[int, int], float]:
+    def values(self, player: Asker) -> dict[tuple[int, int], float]:
         """What the player thinks of each (x, orientation) for the tile in hand."""
         if player is self.judge:  # the board tells only its own agent of a new tile
             player.agent.fn_read_state()
@@ -62,7 +63,7 @@ class ShownBoard(ScoredBoard):
         self.colours = np.where(self.board > 0, np.where(kept == FREE, PLAIN, kept), FREE)
         return reward
 
-    def scene(self, valuer: Player | None, flashing: bool) -> Scene:
+    def scene(self, valuer: Asker | None, flashing: bool) -> Scene:
         """With the values of `valuer`, if any. `flashing` shows the rows that were just cleared."""
         left = self.max_tile_count - self.tile_count + (not self.gameover)
         numbers = {"score": self.score, "tiles left": left, "rows cleared": self.rows_cleared}
@@ -82,3 +83,27 @@ class ShownBoard(ScoredBoard):
             if self.judge:
                 scene.banner.append(f"Expected return given away: {self.given_away:.1f}")
         return scene
+
+
+class Repeater:
+    """The agent of a ShownBoard. It repeats each move that a player has made in its own turn."""
+
+    def __init__(self, player: Player) -> None:
+        self.player = player
+
+    def fn_init(self, gameboard: Any) -> None:
+        self.gameboard = gameboard
+
+    def fn_read_state(self) -> None:
+        board = self.gameboard
+        if not board.gameover:
+            if board.tile_count == 1:
+                self.moves = self.player.game()
+            self.move = next(self.moves)
+            board.cur_tile_type = self.move.position.tile
+
+    def fn_select_action(self) -> None:
+        self.gameboard.tile_x, self.gameboard.tile_orientation = self.move.placement
+
+    def fn_q_values(self) -> np.ndarray | None:
+        return self.move.q

@@ -9,7 +9,7 @@ from tetrislab.game.tiles import make_tiles
 from tetrislab.planning.agreement import departure
 from tetrislab.planning.limits import TooLargeError
 from tetrislab.planning.solver import optimal_agent
-from tetrislab.saving.greedy import Player
+from tetrislab.saving.positions import Asker
 from tetrislab.views.drawing import Painter, pygame
 from tetrislab.views.scene import Scene
 from tetrislab.views.screen import Autoplay, open_screen
@@ -60,13 +60,13 @@ class Window:
     def show(self, gameboard: Any) -> None:
         """Take a ShownBoard, and find who can put a value on its placements."""
         self.gameboard = gameboard
-        player = Player(gameboard.agent, gameboard)
+        player = Asker(gameboard.agent, gameboard)
         self.valuer = None if self.human or player.values() is None else player
         if self.human and not departure(self.params.game):
             with contextlib.suppress(TooLargeError):
                 judge = optimal_agent(self.params, gameboard)
                 self.optimum = judge.solution.values[-1, 0]
-                self.valuer = gameboard.judge = Player(judge, gameboard)
+                self.valuer = gameboard.judge = Asker(judge, gameboard)
         if not self.valuer:  # the board can have the room that was kept for values
             self.painter = Painter(gameboard.N_row, gameboard.N_col, gameboard.tile_size)
             self.screen = pygame.display.set_mode(self.painter.size)

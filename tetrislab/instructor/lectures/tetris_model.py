@@ -3,6 +3,7 @@
 Both see only (board, tile), the action, the reward and the next state.
 """
 
+from collections import Counter
 from dataclasses import replace
 from typing import Any
 
@@ -10,11 +11,10 @@ import numpy as np
 
 from agentClass import TQAgent
 from params import PARAM_TASK1c, Params
-from tetrislab.compiling.loop import CompiledLoop
-from tetrislab.compiling.rewriting import NotCompilable
-from tetrislab.game.index import Index
+from tetrislab.game.batch import cells_of
 from tetrislab.instructor.lectures import Example
 from tetrislab.instructor.lectures.model import END, Model, value_iteration
+from tetrislab.learning.qtable import state_of
 from tetrislab.planning.graph import explore
 from tetrislab.planning.policy import exact_return
 from tetrislab.planning.solver import optimal_return
@@ -25,80 +25,68 @@ MOVES = [10_000, 30_000, 100_000, 300_000, 1_000_000]
 GROWTH = 1.1  # of the number of moves, from one plan to the next
 
 
-class Learner(TQAgent):
-    """If it `plans`, it only records its moves, and `plan` makes its Q-table from them."""
-
-    plans = False
+class Planner(TQAgent):
+    """It only counts what its moves lead to. `plan` makes its Q-values from those counts."""
 
     def fn_init(self, gameboard: Any) -> None:
         super().fn_init(gameboard)
-        self.record = np.zeros((self.episode_count + gameboard.max_tile_count, 4), np.int32)
-        self.moves = 0
+        self.numbers: dict[bytes, int] = {}  # of the states
+        self.counts = Counter[tuple[int, int, float, int]]()
+        self.planned = np.zeros((0, self.game.max_actions))  # [state number, action]
 
-    def fn_reinforce(self, old_state: np.ndarray, reward: float) -> None:
-        if not self.plans:
-            super().fn_reinforce(old_state, reward)
-            return
-        row, table = self.record[self.moves], self.q_table
-        row[0], row[1], row[2] = table.number_for(old_state), self.action, reward
-        row[3] = END if self.gameboard.gameover else table.number_for(self.state)
-        self.moves += 1
+    def number(self, state: bytes) -> int:
+        return self.numbers.setdefault(state, len(self.numbers))
+
+    def fn_reinforce(self, old_state: bytes, reward: float) -> None:
+        old = self.number(old_state)
+        following = END if self.gameboard.gameover else self.number(self.state)
+        self.counts[old, self.action, reward, following] += 1
 
     def plan(self) -> None:
-        outcomes = Index(width=4, n_row=32)  # it holds 32 bits without a sign
-        numbers = outcomes.numbers(self.record[: self.moves].view(np.uint32), add=True)
-        model = Model(outcomes.keys[: len(outcomes)].view(np.int32), np.bincount(numbers))
-        states = self.q_table.index.keys[: len(self.q_table)]
-        valid = self.game.valid[states[:, -1], : model.shape[1]]
+        model = Model(np.array(list(self.counts)), np.array(list(self.counts.values())))
+        valid = self.game.valid[[state[-1] for state in self.numbers], : model.shape[1]]
         model.untried = np.where(valid, 0, -np.inf).ravel()  # as Q starts at 0 in Q-learning
         q = model.q(value_iteration(model, sweeps=self.game.max_tile_count - 1))
-        values = np.zeros((1 + len(states), self.game.max_actions))
-        values[1:, : q.shape[1]] = np.where(valid, q, 0)
-        rows = np.arange(1, len(values))
-        self.q_table.load_arrays({"states": states, "rows": rows, "values": values})
+        self.planned = np.zeros((len(q), self.game.max_actions))
+        self.planned[:, : q.shape[1]] = q
 
-    def greedy_policy(self, boards: np.ndarray, tiles: np.ndarray, _: int) -> np.ndarray:
-        q = self.q_table.lookup(np.column_stack((boards, tiles)))
-        q[~self.game.valid[tiles]] = -np.inf
+    def fn_q_values(self) -> np.ndarray:
+        number = self.numbers.get(self.state, len(self.planned))
+        if number >= len(self.planned):
+            return self.q_table[self.state]  # all 0, since nothing writes there
+        return self.planned[number, : self.game.n_actions[self.state[-1]]]
+
+
+def greedy_value(agent: TQAgent, params: Params) -> float:
+    def policy(boards: np.ndarray, tiles: np.ndarray, _: int) -> np.ndarray:
+        q = np.full((len(tiles), agent.game.max_actions), -np.inf)
+        for row, cells, tile in zip(q, cells_of(boards, params.N_row), tiles.tolist(), strict=True):
+            agent.state = state_of(cells, tile)  # the next game begins by reading its own
+            row[agent.game.valid[tile]] = agent.fn_q_values()
         return q == q.max(axis=1, keepdims=True)
 
+    return exact_return(explore(params.game), policy, counts_tiles=False)
 
-def learning_curve(plans: bool, params: Params, marks: list[int], compiled: bool) -> list[float]:
+
+def learning_curve(cls: type[TQAgent], params: Params, marks: list[int]) -> list[float]:
     """The exact value of the greedy policy after the game in which each mark is reached."""
-    agent = Learner(params.alpha, params.epsilon, marks[-1], seed=params.seed)
-    agent.plans = plans
+    agent = cls(params.alpha, params.epsilon, marks[-1], seed=params.seed)
     board = make_board(params, agent)
-    board.play_game()
-    loop = CompiledLoop(board, np.zeros(marks[-1])) if compiled else None
     values, next_plan = [], 500.0
     for mark in marks:
-        while board.moves < mark:
-            if loop:
-                moves_left = int(min(mark, next_plan)) - board.moves
-                loop.play_until(board.games + max(1, moves_left // params.max_tile_count))
-            else:
-                board.play_game()
-            if board.moves >= int(next_plan):
+        while board.moves < mark or not board.gameover:
+            agent.fn_turn()
+            if board.gameover and board.moves >= next_plan and isinstance(agent, Planner):
                 next_plan *= GROWTH
-                if plans:
-                    agent.plan()
-        values.append(exact_return(explore(params.game), agent.greedy_policy, counts_tiles=False))
+                agent.plan()
+        values.append(greedy_value(agent, params))
     return values
 
 
 def run(seed: int, marks: list[int] = MOVES) -> Example:
     params = replace(PARAM_TASK1c, epsilon=0.05, seed=seed)  # both learn faster than with 0.001
-
-    def both(compiled: bool) -> dict[str, list[float]]:
-        names = {"Q-learning": False, "learned model": True}
-        return {
-            name: learning_curve(plans, params, marks, compiled) for name, plans in names.items()
-        }
-
-    try:
-        curves = both(compiled=marks[-1] > 50_000)
-    except NotCompilable:  # after an edit to agentClass.py
-        curves = both(compiled=False)
+    learners = {"Q-learning": TQAgent, "learned model": Planner}
+    curves = {name: learning_curve(cls, params, marks) for name, cls in learners.items()}
     figure, axes = plots.new_plot("Task 1c: exact value of the greedy policy")
     for name, values in curves.items():
         axes.plot(marks, values, ".-", label=name)
