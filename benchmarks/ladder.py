@@ -112,13 +112,12 @@ class ValuesFeatures(ValuesCells):
 if __name__ == "__main__":
     torch.set_num_threads(1)
     rungs = [Random, BestReward, LowWithFewHoles, ValuesCells, ValuesFeatures]
-    N_row, N_col, tile_size, max_tile_count, stochastic_prob = PARAM_TASK2b.game
     for rung in (rung for rung in rungs if rung.__name__ in sys.argv or not sys.argv[1:]):
         learns = hasattr(rung, "train")
         for seed in range(SEEDS if learns else 1):
             random.seed(seed)
             torch.manual_seed(seed)
-            board = TGameBoard(N_row, N_col, tile_size, max_tile_count, rung(), stochastic_prob)
+            board = TGameBoard(agent=rung(), **PARAM_TASK2b.game._asdict())
             start = time.process_time()
             if learns:
                 board.agent.train()

@@ -309,6 +309,12 @@ def test_canvass_own_export_is_filled_in(cli):
         (params.POINTS, "2a", 92, "its POINTS is"),
         (params.THRESHOLDS_2B, 900, 1, "its THRESHOLDS_2B is"),
         (params.CHECK_WEIGHTS, "table_ties", 0, "its CHECK_WEIGHTS is {}"),
+        (
+            params.PRESETS,
+            "1a",
+            replace(params.PARAM_TASK1a, sequence_seed=1),
+            "sequence_seed of 1a",
+        ),
         (params.PRESETS, "2b", replace(params.PARAM_TASK2b, N_row=9), "its N_row of 2b is 8"),
     ],
 )

@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import re
 import shutil
 import subprocess
@@ -133,6 +134,12 @@ def test_the_text_follows_the_weights(monkeypatch):
     assert "Failing it costs" not in assignment.readme()
     monkeypatch.setitem(params.CHECK_WEIGHTS, "table_ties", 0)
     assert "| `TQAgent`: Ties are broken at random | 0% of the task |" in assignment.readme()
+
+
+def test_the_text_follows_the_sequences_seed(monkeypatch):
+    monkeypatch.setitem(params.PRESETS, "1a", replace(params.PRESETS["1a"], sequence_seed=1))
+    draws = random.Random(1)
+    assert f"begins {str([draws.randint(0, 3) for _ in range(10)])[1:-1]}." in assignment.readme()
 
 
 def test_the_pictures_follow_the_game(monkeypatch):

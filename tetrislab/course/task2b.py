@@ -58,10 +58,10 @@ def play(shown: Any, seed: str, games: int) -> Iterator[float]:
     Each game runs on a board of its own, of which the agent is shown only the present position.
     So it finds no coming tile in its board, and what it writes there does not count.
     """
-    N_row, N_col, tile_size, max_tile_count, stochastic_prob, _ = PRESETS["2b"].game
+    game = PRESETS["2b"].game._asdict()
     for number in range(games):
         random.seed(f"{seed} {number}")
-        real = TGameBoard(N_row, N_col, tile_size, max_tile_count, None, stochastic_prob)
+        real = TGameBoard(agent=None, **game)
         random.seed(number)  # for the agent's own draws
         shown.fn_restart()
         total = 0

@@ -84,7 +84,7 @@ def worked_update(preset: Params, reward: float, future: float) -> str:
 
 def exploration_2b(preset: Params) -> str:
     scale, episodes = preset.epsilon_scale, preset.episode_count
-    lowest = max(preset.epsilon, 1 - episodes / scale if scale else 0)
+    lowest = preset.exploration(episodes)
     advice = " Lower it, or the agent hardly ever plays its own best move." if lowest > 0.3 else ""
     return (
         f"its `epsilon_scale={scale:.10g}` keeps exploration above {lowest:g} "
