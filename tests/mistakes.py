@@ -12,8 +12,8 @@ class Mistake(NamedTuple):
     edits: list[str]  # old, new, old, new, ...
 
 
-def planted(edits):
-    source = PLAIN.read_text()
+def planted(edits, base=PLAIN):
+    source = base.read_text()
     for old, new in zip(edits[::2], edits[1::2], strict=True):
         assert old in source, old
         source = source.replace(old, new)
@@ -44,6 +44,24 @@ SAMPLE = "random.sample(self.exp_buffer, self.batch_size)"
 ADAM = "torch.optim.Adam(self.network.parameters(), lr=self.alpha)"
 ZERO_GRAD, MSE = "self.optimizer.zero_grad()", "torch.nn.functional.mse_loss(q, y)"
 NO_GRAD = "with torch.no_grad():\n            future"
+TABLE_MOVE = "self.gameboard.fn_move(*self.actions[self.gameboard.cur_tile_type][self.action])"
+DQN_MOVE = "self.gameboard.fn_move(*actions[self.action])"
+TABLE_OVER_TILES = (
+    "np.mean([np.nanmax(self.table.get((self.state[0], t, *self.state[2:]), 0)) for t in range(4)])"
+)
+DQN_OVER_TILES = """\
+            future, one_hots = 0, 2 * torch.eye(4) - 1
+            for one_hot, mask in zip(one_hots, torch.tensor(self.masks)):
+                inputs = torch.hstack([next_states[:, :-4], one_hot.expand(len(batch), 4)])
+                future += self.target(inputs)[:, mask].max(1).values / 4
+"""
+
+
+def falling_back(move):
+    """After a refused move comes a random one, and self.action stays as it was."""
+    again = "self.gameboard.fn_move(random.randrange(4), random.randrange(4))"
+    return [move, f"refused = {move}\n        while refused: refused = {again}"]
+
 
 MISTAKES = {
     "table ignores refusal": Mistake("table_valid_moves", "fn_move refuses", EVERY_PLACEMENT),
@@ -188,7 +206,9 @@ MISTAKES = {
         "table_start", "avoided", ["np.zeros(len(self.actions", "np.ones(len(self.actions"]
     ),
     "table starts at random": Mistake(
-        "table_start", "avoided", ["np.zeros(len(self.actions", "np.random.rand(len(self.actions"]
+        "table_start",
+        "new states",
+        ["np.zeros(len(self.actions", "np.random.rand(len(self.actions"],
     ),
     "table adds the best action's number": Mistake(
         "table_update", "not the best", ["[self.state].max()", "[self.state].argmax()"]
@@ -217,6 +237,71 @@ MISTAKES = {
         "table_explored_update",
         "random",
         ["explore = ", "explore = self.explores = ", LEARN, f"self.explores or {LEARN}"],
+    ),
+    "epsilon in whole percent": Mistake(
+        "table_epsilon",
+        "0.1% of the moves",
+        ["random.random() < self.epsilon", "random.randint(0, 99) < self.epsilon * 100"],
+    ),
+    "epsilon rounded down": Mistake(
+        "table_epsilon",
+        "0 of",
+        ["random.random() < self.epsilon", "random.randint(1, 100) <= self.epsilon * 100"],
+    ),
+    "table always explores a little": Mistake(
+        "table_epsilon",
+        "0.1%",
+        ["random.random() < self.epsilon", "random.random() < self.epsilon + 0.02"],
+    ),
+    "table stops exploring": Mistake(
+        "table_epsilon",
+        "episode 190,001",
+        ["< self.epsilon", "< self.epsilon * (self.episode < 5000)"],
+    ),
+    "no update at the tile limit": Mistake(
+        "table_last_move",
+        "ends by the tile limit.",
+        [
+            "        future = 0 if",
+            "        if self.gameboard.gameover and reward >= 0: return\n        future = 0 if",
+        ],
+    ),
+    "no update at any end": Mistake(
+        "table_last_move",
+        "loss or the tile limit",
+        [
+            "        future = 0 if",
+            "        if self.gameboard.gameover: return\n        future = 0 if",
+        ],
+    ),
+    "table averages over the tiles": Mistake(
+        "table_update", "mean over all tiles", ["self.table[self.state].max()", TABLE_OVER_TILES]
+    ),
+    "table falls back at random": Mistake(
+        "table_valid_moves",
+        "refused action gets the reward",
+        [*EVERY_PLACEMENT, *falling_back(TABLE_MOVE)],
+    ),
+    "dqn falls back at random": Mistake(
+        "dqn_valid_moves", "moves at random", [*EVERY_PLACEMENT, *falling_back(DQN_MOVE)]
+    ),
+    "dqn averages over the tiles": Mistake(
+        "dqn_target",
+        "mean over all tiles",
+        ["            y = rewards", f"{DQN_OVER_TILES}            y = rewards"],
+    ),
+    "schedule waits for learning": Mistake(
+        "dqn_epsilon_schedule",
+        "schedule",
+        [SCHEDULE, f"({SCHEDULE} if self.optimizer.state else 1)"],
+    ),
+    "epsilon falls by a factor": Mistake(
+        "dqn_epsilon_schedule",
+        "schedule",
+        [SCHEDULE, "max(self.epsilon, 0.995 ** len(self.exp_buffer))"],
+    ),
+    "dqn's floor is 1%": Mistake(
+        "dqn_epsilon_schedule", "0.1% of", ["max(self.epsilon, 1 -", "max(self.epsilon, 0.01, 1 -"]
     ),
     "dqn cannot see the tile": Mistake(
         "dqn_state", "different tile", ["tile[self.gameboard.cur_tile_type] = 1", "pass"]
@@ -347,6 +432,21 @@ HINTS = {
     ),
     "tanh": Mistake("dqn_shape", "other than a ReLU", ["nn.ReLU()", "nn.Tanh()"]),
     "buffer one too long": Mistake("dqn_exact_buffer", "0 to 41", ["maxlen=", "maxlen=1 + "]),
+    "buffer three too long": Mistake("dqn_exact_buffer", "0 to 43", ["maxlen=", "maxlen=3 + "]),
+    "table's values in another order": Mistake(
+        "table_q_values",
+        "order of fn_q_values",
+        [
+            "    def fn_reinforce(self, old",
+            "    def fn_q_values(self): return self.table[self.state][::-1]\n"
+            "    def fn_reinforce(self, old",
+        ],
+    ),
+    "table bootstraps at the limit": Mistake(
+        "table_end_of_game",
+        "after the tile limit.",
+        ["0 if self.gameboard.gameover", "0 if reward < 0"],
+    ),
     "dqn explores unevenly": Mistake(
         "dqn_even_exploration", "slightly", [DQN_DRAW, ORIENTATION_FIRST]
     ),

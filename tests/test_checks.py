@@ -8,26 +8,25 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import crossed
 import pytest
+from cases import case
 from conftest import integration
 from mistakes import FULL, HINTS, LEARN, MISTAKES, PLAIN, SAMPLE, STEP, ZERO_GRAD, planted
-from verdicts import CORRECT, objections, share, subject_of
+from styles import HELD_OUT_STYLES, STYLES, styled
+from verdicts import CORRECT, objections, saved, share, subject_of
 
 from params import PRESETS
 from tetrislab.course.checks.plan import MODULES, checks_of, unsupported
 from tetrislab.course.checks.subject import CLASSES
-from tetrislab.course.checks.weights import LEARNS, WEIGHTS, share_earned
+from tetrislab.course.checks.verdict import Verdict, share_left
+from tetrislab.course.checks.weights import LEARNS, WEIGHTS
 
-CASES = Path(__file__).parent / "submissions" / "cases"
 OURS = PLAIN.parents[1] / "agentClass.py"
-NAMES = (f"{number}/agentClass.py" for number in itertools.count())
 
 
 def file_with(edits):
-    file = Path(next(NAMES)).resolve()
-    file.parent.mkdir()
-    file.write_text(planted(edits))
-    return file
+    return saved(planted(edits))
 
 
 def kind_of(check):
@@ -96,12 +95,15 @@ def test_each_of_several_mistakes_is_named(names):
 
 @integration
 @pytest.mark.parametrize(
-    ("case", "check", "word", "least", "most"),
+    ("name", "check", "word", "least", "most"),
     [
         ("table_running_total", "table_update", "running total", 0.01, 0.25),
         ("table_integers", "table_update", "whole number", 0.01, 0.9),
         ("table_misses_last_column", "table_all_placements", "(3, 0)", 0.01, 0.9),
         ("table_forgets_explored_action", "table_explored_update", "remembered", 0.5, 0.9),
+        ("table_coarse_epsilon", "table_epsilon", "epsilon=0.001", 0.75, 0.75),
+        ("table_skips_last_update", "table_last_move", "ends by the tile limit", 0.9, 0.9),
+        ("dqn_decays_late", "dqn_epsilon_schedule", "schedule", 0.85, 0.85),
         ("dqn_picks_worst", "dqn_greedy", "lowest", 0.01, 0.25),
         ("dqn_target_uses_old_state", "dqn_target", "old state", 0.01, 0.25),
         ("dqn_newest_batch", "dqn_batches", "newest", 0.01, 0.25),
@@ -110,23 +112,47 @@ def test_each_of_several_mistakes_is_named(names):
         ("dqn_punishes_invalid_moves", "dqn_valid_moves", "invalid", 0.01, 0.9),
     ],
 )
-def test_cases_with_one_mistake(case, check, word, least, most):
-    found = objections(CASES / case / "agentClass.py", kind_of(case))
+def test_cases_with_one_mistake(name, check, word, least, most):
+    found = objections(case(name), kind_of(name))
     assert mistakes_in(found) == [check] and word in str(found[check])
     assert least <= share(found) <= most
 
 
 @pytest.mark.parametrize(
-    ("case", "hints"),
+    ("name", "hints"),
     [
         ("table_learns_invalid_by_trying", []),
+        ("table_invalid_start_low", ["table_end_of_game"]),
+        ("table_invalid_start_at_minus_infinity", ["table_end_of_game"]),
+        ("table_values_by_column", ["table_q_values"]),
+        ("dqn_buffer_two_over", ["dqn_exact_buffer"]),
         ("dqn_convolutional", ["dqn_shape"]),
         ("dqn_checks_row_seven", ["dqn_other_settings"]),
     ],
 )
-def test_unusual_but_correct_cases(case, hints):
-    found = objections(CASES / case / "agentClass.py", kind_of(case))
+def test_unusual_but_correct_cases(name, hints):
+    found = objections(case(name), kind_of(name))
     assert list(found) == with_status(found, "hint") == hints
+
+
+def test_an_agent_that_takes_the_first_and_never_explores_has_those_two_mistakes():
+    found = objections(case("table_argmax_never_explores"), "table")
+    assert with_status(found, "failed", "hint") == ["table_ties", "table_epsilon"]
+    assert [check for check in found if found[check].task == "1a"] == ["table_ties"]
+
+
+@pytest.mark.parametrize("style", list(STYLES["table"])[1:])
+def test_a_row_of_sixteen_may_start_its_invalid_entries_anyhow(style):
+    assert objections(saved(styled(planted([]), STYLES["table"][style])), "table") == {}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", CLASSES)
+@pytest.mark.parametrize("part", ["tuned", "held-out"])
+def test_no_mistake_fails_a_check_that_it_does_not_break_in_any_style(part, kind):
+    results = [crossed.marked(kind, names, style) for names, style in crossed.plan(part, kind)]
+    assert [(one.names, one.style, one.false) for one in results if one.false] == []
+    assert crossed.unequal(results) == []
 
 
 PER_SAMPLE = [
@@ -138,20 +164,6 @@ PER_SAMPLE = [
         self.network.zero_grad(), loss.backward(), self.optimizer.step()
         return
         states, actions, rewards,""",
-]
-DUELING = [
-    "        self.target = copy",
-    """        class Dueling(nn.Module):
-            def __init__(self, body):
-                super().__init__()
-                self.body, self.value, self.gain = body[:4], nn.Linear(64, 1), body[4]
-
-            def forward(self, x):
-                gain = self.gain(hidden := self.body(x))
-                return self.value(hidden) + gain - gain.mean(-1, keepdim=True)
-
-        self.network = Dueling(self.network)
-        self.target = copy""",
 ]
 Q_ON_READING = [
     *("q = self.network(torch.from_numpy(self.state))", "q = self.q", "ravel(), tile])"),
@@ -168,11 +180,17 @@ LOSS_BY_SIGN = ["0 if self.gameboard.gameover", "0 if reward < 0 or self.gameboa
 @integration
 @pytest.mark.parametrize(
     ("kind", "edits"),
-    [("dqn", edits) for edits in (PER_SAMPLE, DUELING, Q_ON_READING, UNUSED_LAYER, GROWING_BOOKS)]
+    [("dqn", edits) for edits in (PER_SAMPLE, Q_ON_READING, UNUSED_LAYER, GROWING_BOOKS)]
     + [("table", LOSS_BY_SIGN)],
 )
 def test_other_ways_to_write_it_keep_full_marks(kind, edits):
     assert share(objections(file_with(edits), kind)) == 1
+
+
+@integration
+@pytest.mark.parametrize("style", (STYLES["dqn"] | HELD_OUT_STYLES["dqn"]).values())
+def test_other_styles_of_network_keep_full_marks(style):
+    assert share(objections(saved(styled(planted([]), style)), "dqn")) == 1
 
 
 @integration
@@ -218,7 +236,7 @@ def test_a_further_mistake_does_not_raise_a_mark(kind):
         return share(objections(file_with(edits), kind, trains=False))
 
     names = [name for name in MISTAKES if kind_of(MISTAKES[name].check) == kind]
-    pairs = [(a, b) for a, b in itertools.combinations(names, 2) if can_combine(a, b)]
+    pairs = [(a, b) for a, b in itertools.combinations(names, 2) if crossed.can_combine(a, b)]
     pairs = random.Random(0).sample(pairs, 40)
     assert [(a, b) for a, b in pairs if mark(a, b) > min(mark(a), mark(b))] == []
 
@@ -236,17 +254,8 @@ def test_mutants_that_change_behaviour_are_caught_and_no_other_is_failed():
     assert [o.mutant.name for o in outcomes if (o.effect, o.status) == ("none", "failed")] == []
 
 
-def can_combine(first, second):
-    """Neither edit touches the text that the other one needs."""
-    return all(
-        old in planted(MISTAKES[one].edits)
-        for one, other in [(first, second), (second, first)]
-        for old in MISTAKES[other].edits[::2]
-    )
-
-
 def test_a_counterexample_can_be_followed_by_hand():
-    subject = subject_of(CASES / "table_running_total" / "agentClass.py", "table")
+    subject = subject_of(case("table_running_total"), "table")
     *lines, last = subject.verdict("table_update").example.splitlines()
     assert lines[3].startswith("|") and "with tile" in lines[3]
     assert 1 <= len(lines[4:]) <= 8 and "is better, but the agent took" in last
@@ -265,11 +274,17 @@ def test_learning_that_cannot_be_observed_is_neither_passed_nor_failed():
 
 
 def test_the_weights_keep_their_promises():
-    costs = [weight.cost for weight in WEIGHTS.values()]
-    assert all(share_earned([cost]) <= 0.9 for cost in costs)
-    for some in itertools.product(set(costs), repeat=3):
-        assert share_earned(list(some)) <= share_earned(list(some[:2]))
-        assert LEARNS not in some or share_earned(list(some)) <= 0.25
+    failures = [Verdict("failed", check=check) for check in WEIGHTS]
+    assert all(share_left([failure]) <= 0.9 for failure in failures)
+    for *some, further in itertools.permutations(failures[::3], 3):
+        blocked = [replace(one, status="blocked", blocker=further.check) for one in some]
+        assert share_left([*some, further]) <= share_left([*blocked, further]) <= share_left(some)
+        assert further.cost != LEARNS or share_left([*some, further]) <= 0.25
+
+
+def test_a_mistake_that_blocks_smaller_checks_costs_its_own_weight():
+    found = objections(file_with(MISTAKES["table clips the reward"].edits), "table", trains=False)
+    assert with_status(found, "blocked") and share(found) == 0.6
 
 
 def test_checks_refer_only_to_checks_that_exist():

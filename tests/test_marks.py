@@ -1,24 +1,26 @@
 """One submission's grade: its points, its surroundings, and the limits on its process."""
 
 import os
-import shutil
 import sys
 import threading
 from pathlib import Path
 
 import psutil
 import pytest
+from cases import case, two_modules
 from conftest import integration, run_process
-from mistakes import MISTAKES, planted
+from mistakes import HINTS, MISTAKES, planted
 from verdicts import SUBMISSIONS, objections
 
+from params import CHECK_WEIGHTS
 from tetrislab.course import feedback
-from tetrislab.course.checks.plan import planned
+from tetrislab.course.checks.plan import planned, unsupported
 from tetrislab.course.checks.verdict import Verdict
 from tetrislab.course.containment import Limits, run_contained
 from tetrislab.course.grading import Grade, check_agent
 from tetrislab.course.marking import mark_all
 from tetrislab.course.submissions import Submission, of_student
+from tetrislab.errors import InputError
 
 TABLE_INIT, DQN_INIT = "self.table = {}", "outputs = max(map(len, self.actions))"
 LIMITS = Limits(seconds=120, stall_seconds=60, memory_mb=1000, files_mb=20)
@@ -134,21 +136,51 @@ def test_what_only_the_authors_computer_has_costs_nothing(kind, edits, suffix, w
     assert (check, verdict.status) == (f"{kind}_portable", "hint") and words in verdict.happened
 
 
+def grade_of(path, **options):
+    ((grade, _),) = mark_all([of_student(path)], "", workers=1, **options)
+    return grade
+
+
 @integration
 @pytest.mark.parametrize(
-    ("case", "points", "hints"),
+    ("name", "hints"),
+    [("logs_to_missing_folder", ["table_portable", "dqn_portable"]), ("chooses_plot_backend", [])],
+)
+def test_cases_that_are_right_in_odd_surroundings(name, hints):
+    grade = grade_of(case(name))
+    assert (grade.total, grade.unchecked) == (9, 0)
+    assert [verdict.check for verdict in grade.verdicts if verdict.status == "hint"] == hints
+
+
+@pytest.mark.slow
+def test_a_slow_table_gets_its_points_in_time():
+    assert grade_of(case("table_slow"), param_set="1c").total == 1
+
+
+@integration
+@pytest.mark.parametrize("stub", ["", "class TDQNAgent:\n    def fn_select_action(self): pass\n"])
+def test_agents_in_two_modules_are_both_graded(stub):
+    assert grade_of(two_modules(stub)).total == 9
+
+
+@pytest.mark.parametrize(
+    "line",
     [
-        ("by_orientation", 9, []),
-        ("cases/logs_to_missing_folder", 9, ["table_portable", "dqn_portable"]),
-        ("cases/two_modules", 9, []),
-        ("cases/chooses_plot_backend", 9, []),
-        ("cases/table_slow", 5, []),
+        "from agentClass import TQAgent",
+        pytest.param("import tetrislab.learning as a; a.x", marks=pytest.mark.slow),
+        pytest.param("from tetrislab import solution; solution.x", marks=pytest.mark.slow),
+        pytest.param("import tetrislab.instructor.handout", marks=pytest.mark.slow),
     ],
 )
-def test_cases_that_are_right_in_odd_surroundings(case, points, hints):
-    ((grade, _),) = mark_all([of_student(SUBMISSIONS / case)], "", workers=1)
-    assert (grade.total, grade.unchecked) == (points, 0)
-    assert [verdict.check for verdict in grade.verdicts if verdict.status == "hint"] == hints
+def test_what_is_withheld_cannot_be_imported(line):
+    file = hand_in([TABLE_INIT, f"{TABLE_INIT}; {line}"])
+    plays, *_ = table_verdicts(file.rename(file.with_name("mine.py")))
+    assert plays.status == "not checked" and "grading does not have" in plays.happened
+
+
+@integration
+def test_our_own_agents_get_full_marks_where_they_lie():
+    assert grade_of(SUBMISSIONS.parents[1] / "agentClass.py").total == 9
 
 
 def test_a_logging_package_need_not_be_installed():
@@ -169,8 +201,7 @@ def test_a_large_log_an_environment_and_a_package_of_ones_own():
 
 
 def test_a_loose_file_does_not_borrow_a_classmates_agent():
-    shutil.copytree(SUBMISSIONS / "cases" / "two_modules", "class")
-    loose = Submission("x", Path("class/deep_agent.py"), is_loose=True)
+    loose = Submission("x", two_modules() / "dqn.py", is_loose=True)
     verdicts = check_agent(loose, "table", LIMITS, threading.Event())
     assert all(verdict.unwritten for verdict in verdicts)
 
@@ -195,6 +226,32 @@ def test_a_mistake_costs_its_share_of_each_task_that_it_touches():
     grade = grade_with(lambda check: "failed" if check in failed else "passed")
     assert [grade.points(task) for task in ("1a", "1b", "1c", "2a")] == [2.55, 0.6, 0.6, 0.9]
     assert "Ties are broken at random (costs 15%)" in feedback.text(grade)
+
+
+def test_a_course_can_weigh_or_waive_any_check(monkeypatch):
+    changes = {"table_ties": 0, "table_discount": 0.5, "table_end_of_game": 0.2}
+    for check, weight in changes.items():
+        monkeypatch.setitem(CHECK_WEIGHTS, check, weight)
+    edits = [*MISTAKES["first of the ties"].edits, *MISTAKES["table discounts"].edits]
+    found = objections(hand_in([*edits, *HINTS["table bootstraps at the end"].edits]), "table")
+    assert [found[check].status for check in sorted(changes)] == ["failed", "failed", "hint"]
+    assert Grade("Ann", list(found.values()), "").points("1a") == 0.9
+
+
+def test_what_a_waived_check_blocks_is_left_to_a_person(monkeypatch):
+    monkeypatch.setitem(CHECK_WEIGHTS, "table_epsilon", 0)
+    found = objections(hand_in(MISTAKES["table never explores"].edits), "table")
+    assert {verdict.status for verdict in found.values()} == {"hint", "not checked"}
+
+
+@pytest.mark.parametrize(
+    ("check", "weight", "words"), [("table_tie", 0, "mean table_ties"), ("dqn_loss", 10, "0 to 1")]
+)
+def test_a_weight_that_cannot_be_used_is_refused(monkeypatch, check, weight, words):
+    monkeypatch.setitem(CHECK_WEIGHTS, check, weight)
+    assert words in unsupported()[0]
+    with pytest.raises(InputError, match=words):
+        grade_of(hand_in([]))
 
 
 def test_what_was_not_checked_does_not_look_like_a_zero():

@@ -2,17 +2,27 @@
 
 import contextlib
 import io
+import itertools
 from pathlib import Path
 
 from mistakes import PLAIN
 
 from tetrislab.course.checks.plan import checks_of, planned
 from tetrislab.course.checks.subject import Subject
-from tetrislab.course.checks.weights import share_earned
+from tetrislab.course.checks.verdict import share_left
 
 SUBMISSIONS = Path(__file__).parent / "submissions"
 CORRECT = {file.parent.name: file for file in sorted(SUBMISSIONS.glob("*/agentClass.py"))}
 CORRECT["plain"] = PLAIN
+NAMES = (f"{number}/agentClass.py" for number in itertools.count())
+
+
+def saved(source):
+    """An agent file in a new folder, under the working directory."""
+    file = Path(next(NAMES)).resolve()
+    file.parent.mkdir()
+    file.write_text(source, "utf-8")
+    return file
 
 
 def subject_of(file, kind, seed=0):
@@ -36,4 +46,4 @@ def objections(file, kind, seed=0, stop_at_failure=False, trains=True):
 
 def share(found):
     """Of task 1c or 2a: all of an agent's short checks count toward these."""
-    return share_earned([verdict.cost for verdict in found.values()])
+    return share_left(list(found.values()))

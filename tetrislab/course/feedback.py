@@ -17,7 +17,9 @@ HINTS = "Hints, which cost no points"
 def price(verdict: Verdict) -> str:
     if verdict.status not in ("failed", "blocked") or verdict.cost == PLAYS:
         return ""
-    return " (leaves a quarter)" if verdict.cost == LEARNS else f" (costs {verdict.cost:.0%})"
+    if verdict.cost == LEARNS:
+        return " (leaves a quarter)"
+    return f" ({'worth' if verdict.blocker else 'costs'} {verdict.cost:.0%})"
 
 
 def details(verdict: Verdict, earlier: list[Verdict]) -> list[str]:
@@ -94,6 +96,10 @@ def summary(grade: Grade) -> list[str]:
         lines.insert(0, f"{grade.name}: nothing could be checked.")
     if grade.unchecked:
         lines.append(f"Not checked, so left to a person: {grade.unchecked:g} more points.")
+    if any(verdict.status == "blocked" and verdict.task for verdict in grade.verdicts):
+        lines.append(
+            "A failure costs its own share, or that of the checks it blocks if that is more."
+        )
     if params.POINTS.get("1d") and not grade.only_task:
         lines.append("Task 1d, the discussion, is left to a person.")
     return lines

@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 
 import params
 from tetrislab.course.checks.plan import planned
-from tetrislab.course.checks.subject import blocked_by
-from tetrislab.course.checks.verdict import Verdict
-from tetrislab.course.checks.weights import DQN, TABLE, share_earned, weight_of
+from tetrislab.course.checks.verdict import Verdict, blocked_by, share_left
+from tetrislab.course.checks.weights import DQN, TABLE, weight_of
 from tetrislab.course.containment import Limits
 from tetrislab.course.copying import run_on_copy
 from tetrislab.course.submissions import Submission
@@ -31,8 +30,8 @@ class Grade:
         return [verdict for verdict in self.verdicts if task in verdict.weight.tasks]
 
     def points(self, task: str, passing: tuple[str, ...] = ("passed",)) -> float:
-        costs = [verdict.cost for verdict in self.of_task(task) if verdict.status not in passing]
-        return round(POINTS[task] * share_earned(costs), 2)
+        objections = [verdict for verdict in self.of_task(task) if verdict.status not in passing]
+        return round(POINTS[task] * share_left(objections), 2)
 
     def unchecked_points(self, task: str) -> float:
         """The further points that a person may give, for what could not be checked."""

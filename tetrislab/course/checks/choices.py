@@ -8,6 +8,7 @@ from tetrislab.course.checks.dqn_anatomy import anatomy, layout
 from tetrislab.course.checks.rig import Board
 from tetrislab.course.checks.situations import Placement, Situation
 from tetrislab.course.checks.subject import Subject, experiment
+from tetrislab.course.checks.updates import ALPHA
 
 
 def listed(placements: Iterable[Placement]) -> str:
@@ -25,10 +26,35 @@ def is_uneven(counts: list[int]) -> bool:
     return sum((count - mean) ** 2 for count in counts) > mean * (freedom + 8 * freedom**0.5 + 25)
 
 
-def tally(board: Board, situation: Situation, each: int) -> Counter[Placement]:
+def tally(
+    board: Board, situation: Situation, each: int, tile_count: int | None = None
+) -> Counter[Placement]:
     """Many choices in one situation: `each` for every valid placement."""
     placements = board.game.placements[situation.tile]
-    return Counter(board.ask(situation) for _ in range(each * len(placements)))
+    return Counter(board.ask(situation, tile_count) for _ in range(each * len(placements)))
+
+
+def favourites(counts: Counter[Placement]) -> set[Placement]:
+    """Those that are tied for the best. A few random moves do not count."""
+    return {placement for placement in counts if counts[placement] > max(counts.values()) / 5}
+
+
+@experiment
+def strays(table: Subject) -> float:
+    """With epsilon=0, the share of a table's choices that are not its commonest."""
+    board = Board(table, alpha=ALPHA, epsilon=0)
+    situation = table.game.situation(table.game.busiest_tile)
+    board.pay(situation, 10)
+    counts = Counter(board.ask(situation) for _ in range(8000))
+    return 1 - max(counts.values()) / counts.total()
+
+
+def greedy_table(table: Subject) -> Board:
+    """If the agent now and then explores in spite of epsilon=0, those moves are left out."""
+    repeats = 3 if 0 < strays(table) < 0.15 else 1
+    board = Board(table, alpha=ALPHA, epsilon=0)
+    board.repeats = repeats
+    return board
 
 
 @experiment
@@ -42,13 +68,22 @@ def explored(agent: Subject) -> list[Counter[Placement]]:
     return [tally(board, one, each=120 if one.tile else 650) for one in situations]
 
 
+def explores(agent: Subject) -> bool:
+    """Whether epsilon=1 makes most moves random, so that the random ones can be judged."""
+    counts = explored(agent)[agent.game.busiest_tile]
+    return max(counts.values()) < 0.8 * counts.total()
+
+
 @experiment
 def chosen(agent: Subject) -> list[set[Placement]]:
     """For each tile, every placement that the agent was seen to choose, exploring or not."""
     found = [set(counts) for counts in explored(agent)]
     for tile, own in enumerate(found):
-        if agent.kind == "table":  # all placements are tied in a new table
-            own.update(tally(Board(agent, epsilon=0), agent.game.situation(tile), each=40))
+        if agent.kind == "table":
+            # All are tied in a new table. Losses lead even an agent that takes the first to each.
+            board, situation = Board(agent, epsilon=0), agent.game.situation(tile)
+            own.update(tally(board, situation, each=40))
+            own.update(board.lose(situation) for _ in agent.game.placements[tile])
         elif anatomy(agent):
             own.update(layout(agent).placements[tile].values())
     return found

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from tetrislab.course.checks.rig import Board
+from tetrislab.course.checks.rig import GREEDY, Board
 from tetrislab.course.checks.situations import Placement, Situation
 from tetrislab.course.checks.subject import Subject, experiment
 from tetrislab.course.checks.verdict import not_checked
@@ -17,10 +17,22 @@ from tetrislab.course.checks.verdict import not_checked
 if TYPE_CHECKING:
     from tetrislab.course.checks.spy import Anatomy, ForwardPass, Layer, Spy
 
+SLACK = 4  # moves by which a buffer may be off. Among the course's 10,000 that changes nothing.
 
-def greedy_board(dqn: Subject, **arguments: float) -> Board:
-    board = Board(dqn, epsilon=0, epsilon_scale=1, **arguments)
-    board.end_exploration()
+
+def buffer_size(dqn: Subject) -> int:
+    """The replay_buffer_size for the checks, which need not wait for 10,000 moves."""
+    return dqn.preset.batch_size + 9
+
+
+@experiment
+def greedy_dqn(dqn: Subject) -> Board:
+    """An agent that no longer explores. Some stop only once they have begun to learn."""
+    for size in dqn.preset.replay_buffer_size, buffer_size(dqn):
+        board = Board(dqn, replay_buffer_size=size, **GREEDY)
+        board.end_exploration()
+        if board.random_share() < 0.3:
+            break
     return board
 
 
@@ -29,7 +41,7 @@ def anatomy(dqn: Subject) -> Anatomy | None:
     """None if the agent does not choose its greedy moves with a torch module."""
     from tetrislab.course.checks.spy import Anatomy, numbers, spying
 
-    game, board, sizes, row_size = dqn.game, greedy_board(dqn), set(), 0
+    game, board, sizes, row_size = dqn.game, greedy_dqn(dqn), set(), 0
     with spying() as spy:
         for tile in [*game.tiles] * 10:
             spy.clear()
@@ -45,8 +57,9 @@ def anatomy(dqn: Subject) -> Anatomy | None:
 
 @experiment
 def network_is_visible(dqn: Subject) -> None:
-    if not anatomy(dqn):
+    if not anatomy(dqn) or greedy_dqn(dqn).random_share() > 0.4:
         dqn.needs("dqn_epsilon_schedule")
+    if not anatomy(dqn):
         not_checked("no torch module chooses the moves, and only those can be observed.")
 
 
@@ -75,7 +88,7 @@ def layers_of(dqn: Subject, noise: float, moves: int) -> tuple[list[Layer], np.n
     """The layers that run for a greedy move, each with this noise added, and all the outputs."""
     from tetrislab.course.checks.spy import Layers
 
-    board, outputs = greedy_board(dqn), []
+    board, outputs = greedy_dqn(dqn), []
     with watching(dqn) as spy:
         for _ in range(moves):
             with Layers(noise) as layers:
@@ -99,9 +112,9 @@ class Chooser:
         by_row = dict(zip(self.rows, outputs.reshape(-1, self.width), strict=True))
         self.spy.rig = lambda row, width, _: by_row.get(row, np.zeros(width))
         self.spy.clear()
-        choices = [self.board.ask(self.situation) for _ in range(2)]
-        if choices[0] != choices[1]:
-            choices += [self.board.ask(self.situation) for _ in range(7)]
+        choices = [self.board.ask(self.situation) for _ in range(3)]
+        if len(set(choices)) > 1:  # some agents never quite stop exploring
+            choices += [self.board.ask(self.situation) for _ in range(12)]
         return Counter(choices).most_common()[0][0]
 
     def placements(self, sign: int) -> dict[int, Placement]:
@@ -125,7 +138,7 @@ class OutputLayout(NamedTuple):
 
 @experiment
 def layout(dqn: Subject) -> OutputLayout:
-    game, board = dqn.game, greedy_board(dqn)
+    game, board = dqn.game, greedy_dqn(dqn)
     with watching(dqn) as spy:
         choosers = [Chooser(spy, board, game.situation(tile)) for tile in game.tiles]
         highest = [chooser.placements(sign=1) for chooser in choosers]

@@ -1,13 +1,18 @@
 """The course's board, made so that a check can show situations and pay rewards of its choice."""
 
+from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from gameboardClass import TGameBoard
 from params import Params
-from tetrislab.course.checks.situations import LIMIT, LOSS, Move, Placement, Situation
-from tetrislab.course.checks.subject import EPISODE_COUNT, Subject
+from tetrislab.course.checks.situations import LIMIT, LOSS, Move, Placement, Situation, set_up
+from tetrislab.course.checks.subject import EPISODE_COUNT, Subject, experiment
 from tetrislab.course.checks.verdict import mistake
+
+GREEDY: dict[str, Any] = {"epsilon": 0, "epsilon_scale": 1}
+LATE_EPISODE = EPISODE_COUNT - 9999
 
 
 class Chosen(BaseException):
@@ -15,29 +20,36 @@ class Chosen(BaseException):
 
 
 class Board(TGameBoard):
-    """Plays the real game, except in `ask` and `play`."""
+    """Plays the real game, except in `ask`, `play` and `pay`.
+
+    It notes the placement that the agent meant, even if fn_move refused it. That keeps a mistake
+    with invalid placements from spoiling the other checks.
+    """
 
     refused: Placement | None = None  # by the latest fn_move, unless the tile was moved since
-    attempts = 0  # calls of fn_move in this turn
     was_refused = False  # ever
     is_asking = False
     scripted: Move | None = None
 
     def __init__(
-        self, subject: Subject, preset: Params | None = None, /, **arguments: float
+        self,
+        subject: Subject,
+        preset: Params | None = None,
+        /,
+        as_played: bool = False,
+        **arguments: Any,
     ) -> None:
         self.subject, self.game, preset = subject, subject.game, preset or subject.preset
+        self.means_first_attempt = not as_played and falls_back_at_random(subject)
+        self.attempts: list[Placement] = []  # the calls of fn_move in this turn
         self.choices: list[Placement] = []
         self.returns = [0]
         self.after_move: Callable[[], None] = lambda: None
-        super().__init__(
-            preset.N_row,
-            preset.N_col,
-            preset.tile_size,
-            preset.max_tile_count,
-            subject.new(**arguments),
-            preset.stochastic_prob,
-        )
+        # A choice counts once it has been made so many times in a row. This sifts out random ones.
+        self.repeats = 1
+        self.proposals: list[Placement] = []
+        game = preset.N_row, preset.N_col, preset.tile_size, preset.max_tile_count
+        super().__init__(*game, subject.new(**arguments), preset.stochastic_prob)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in ("tile_x", "tile_orientation"):  # agents may put the tile in place themselves
@@ -45,26 +57,34 @@ class Board(TGameBoard):
         vars(self)[name] = value
 
     def fn_move(self, new_tile_x: int, new_tile_orientation: int) -> int:
-        self.attempts += 1
-        if self.attempts > 20_000:
+        if len(self.attempts) > 20_000:
             mistake(
                 "each turn ends.",
                 "fn_move was called 20,000 times in one turn.",
                 "the loop that waits for a valid placement. fn_move returns 0 for a valid one.",
             )
         result = super().fn_move(new_tile_x, new_tile_orientation)
+        self.attempts.append((int(new_tile_x), int(new_tile_orientation)))
         self.was_refused |= bool(result)
         if result and abs(new_tile_x) <= self.board.size:  # no action stands for one further out
-            self.refused = int(new_tile_x), int(new_tile_orientation)
+            self.refused = self.attempts[-1]
         return result
 
     def choice(self) -> Placement:
-        """What the agent meant to do. Judging that keeps one mistake from spoiling other checks."""
+        if self.means_first_attempt and self.attempts:
+            return self.attempts[0]
         position = int(self.tile_x), int(self.tile_orientation)
         return self.refused if self.refused and position == (self.N_col // 2, 0) else position
 
     def fn_drop(self) -> int:
+        self.proposals.append(self.choice())
+        is_sure = self.proposals[-self.repeats :] == [self.choice()] * self.repeats
+        if not is_sure and len(self.proposals) < 1000:
+            self.tile_x, self.tile_orientation = self.N_col // 2, 0
+            raise Chosen
+        self.proposals.clear()
         if self.is_asking:
+            self.is_asking = False
             raise Chosen
         self.choices.append(self.choice())
         if move := self.scripted:
@@ -82,9 +102,7 @@ class Board(TGameBoard):
         return reward
 
     def show(self, situation: Situation, tile_count: int, gameover: bool = False) -> None:
-        self.board[:], self.cur_tile_type = situation.rows, situation.tile
-        self.tile_count, self.gameover = tile_count, int(gameover)
-        self.tile_x, self.tile_y, self.tile_orientation = self.N_col // 2, self.N_row, 0
+        set_up(self, situation, tile_count, gameover)
         self.agent.fn_read_state()
 
     def turn_until(self, condition: Callable[[], bool], what: str) -> None:
@@ -92,8 +110,9 @@ class Board(TGameBoard):
             if condition():
                 return
             self.subject.report()
-            self.attempts = 0
-            self.agent.fn_turn()
+            self.attempts.clear()
+            with suppress(Chosen):
+                self.agent.fn_turn()
         mistake(f"fn_turn {what}.", "it had not after 2,000 calls.", "the steps of fn_turn.")
 
     def finish_game(self) -> None:
@@ -118,49 +137,57 @@ class Board(TGameBoard):
 
     def ask(self, situation: Situation, tile_count: int | None = None) -> Placement:
         """What the agent would do. The tile is not dropped, so the agent learns nothing."""
-        self.show(situation, tile_count or self.max_tile_count)
+        self.show(situation, tile_count or self.max_tile_count - 1)
         self.is_asking = True
-        try:
-            self.turn_until(lambda: False, "drops the tile")
-        except Chosen:
-            self.is_asking = False
+        self.turn_until(lambda: not self.is_asking, "drops the tile")
         return self.choice()
 
-    def pay(self, situation: Situation, reward: int = 0, ending: str = LIMIT) -> Placement:
-        """A game of one tile. Returns the placement that the agent took."""
-        return self.play(self.game.script([situation], [reward], ending))[0].choice
+    def pay(self, situation: Situation, reward: int = 0) -> Placement:
+        """Pay for a move in mid-game, after which nothing is earned. Returns its placement."""
+        script = self.game.script([situation, self.game.last_stop()], [reward, 0], LIMIT)
+        return self.play(script)[0].choice
+
+    def lose(self, situation: Situation) -> Placement:
+        return self.play(self.game.script([situation], [0], LOSS, tiles_left=1))[0].choice
+
+    def skip_to_late_episode(self) -> None:
+        self.agent.episode = LATE_EPISODE
+        if isinstance(getattr(self.agent, "reward_tots", None), list):  # it may grow as it goes
+            self.agent.reward_tots += [0] * EPISODE_COUNT
+        self.pay(self.game.situation())
+
+    def random_share(self) -> float:
+        """Roughly how many of its moves are random."""
+        situation = self.game.situation(self.game.busiest_tile)
+        return 1 - max(Counter(self.ask(situation) for _ in range(40)).values()) / 40
 
     def end_exploration(self) -> None:
-        """End a game, since some DQNs work out their epsilon only then.
-
-        One that still explores has a schedule of its own, and is moved on to a late episode.
-        """
-        situation = self.game.situation(self.game.busiest_tile)
-        self.pay(situation)
-        if self.subject.kind == "dqn" and len({self.ask(situation) for _ in range(20)}) > 2:
-            self.agent.episode = EPISODE_COUNT - 200
-            if isinstance(getattr(self.agent, "reward_tots", None), list):  # it may grow as it goes
-                self.agent.reward_tots += [0] * EPISODE_COUNT
-            self.pay(situation)
+        """Try to bring a DQN to the end of its schedule, whatever that is."""
+        self.pay(self.game.situation())  # some work out their epsilon only when a game ends
+        if self.subject.kind == "dqn" and self.random_share() > 0.1:
+            self.skip_to_late_episode()
+            for game in range(900):  # some count their moves, or multiply epsilon by a factor
+                if game % 30 == 0 and not self.random_share():
+                    return
+                self.pay(self.game.situation())
 
 
-def blame_a_lost_old_state(table: Subject, happened: str) -> None:
-    """After a failure, name this cause of it if the agent has it: the board invites it."""
-    board, given = Board(table), []
-    situation = table.game.situation()
-    try:
-        board.agent.fn_reinforce = lambda old_state, *_, **__: given.append(repr(old_state))
-        board.show(situation, board.max_tile_count)
-        before = repr(board.agent.state)
-        board.scripted = table.game.script([situation], [1], LIMIT)[0]
-        board.play_tile()
-        after = repr(board.agent.state)
-    except Exception:  # it has no fn_reinforce or state like the course's
-        return
-    if after != before and given == [after]:
-        mistake(
-            "fn_reinforce gets the state from before the drop as old_state.",
-            f"it got the state from after the drop, and {happened}",
-            "fn_turn. fn_drop calls fn_read_state, so keep the old state before the drop. "
-            "If fn_read_state changes the state in place, keep a copy.",
-        )
+@experiment
+def falls_back_at_random(agent: Subject) -> bool:
+    """Whether a greedy agent can stick to a refused placement, and move at random in its place."""
+    board = Board(agent, as_played=True, **GREEDY)
+    board.end_exploration()
+    for tile, valid in enumerate(agent.game.placements):
+        first_attempts, is_stuck = set(), False
+        for losses in range(8):
+            situation = agent.game.situation(tile)
+            for _ in range(losses):
+                board.lose(situation)
+            board.pay(situation, 10)
+            turns = {(board.ask(situation), *board.attempts[:1]) for _ in range(12)}
+            attempts = {turn[-1] for turn in turns}
+            is_stuck |= len(turns) > 2 and len(attempts) == 1 and attempts.isdisjoint(valid)
+            first_attempts |= attempts
+        if is_stuck and len(first_attempts) > 1:  # one that tries them all always begins alike
+            return True
+    return False

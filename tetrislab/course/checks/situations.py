@@ -29,6 +29,13 @@ class Move(NamedTuple):
     choice: Placement = (0, 0)  # filled in when the move is played
 
 
+def set_up(board: TGameBoard, situation: Situation, tile_count: int, gameover: bool) -> None:
+    """As if the tile had just been dealt."""
+    board.board[:], board.cur_tile_type = situation.rows, situation.tile
+    board.tile_count, board.gameover = tile_count, int(gameover)
+    board.tile_x, board.tile_y, board.tile_orientation = board.N_col // 2, board.N_row, 0
+
+
 class ScriptedGame:
     """A preset's game with no agent in it: its placements, its boards and scripts for it."""
 
@@ -42,22 +49,26 @@ class ScriptedGame:
         self.busiest_tile = max(self.tiles, key=lambda tile: len(self.placements[tile]))
         full = Situation(((1,) * preset.N_col,) * preset.N_row, 0)
         self.loss_reward = self.reward_of(full, self.placements[0][0])
-        # Scripted games end here. No move is made from it, so a table's values for it stay 0.
+        # The empty board, which is shown after a scripted game's last tile.
         self.end = Situation(((-1,) * preset.N_col,) * preset.N_row, 0)
 
     def reward_of(self, situation: Situation, placement: Placement) -> int:
-        self.real.fn_restart()
-        self.real.board[:], self.real.cur_tile_type = situation.rows, situation.tile
+        set_up(self.real, situation, tile_count=1, gameover=False)
         self.real.fn_move(*placement)
         return self.real.fn_drop()
 
-    def situation(self, tile: int | None = None) -> Situation:
-        """A random one. No row is full, and none is empty."""
+    def situation(self, tile: int | None = None, height: int | None = None) -> Situation:
+        """A random one. No row is full, and only those above `height` are empty."""
         rows: list[tuple[int, ...]] = []
-        while len(rows) < self.preset.N_row:
+        while len(rows) < (height or self.preset.N_row):
             row = tuple(random.choices((-1, 1), k=self.preset.N_col))
             rows += [row] if len(set(row)) == 2 else []
+        rows += self.end.rows[len(rows) :]
         return Situation(tuple(rows), random.choice(self.tiles) if tile is None else tile)
+
+    def last_stop(self) -> Situation:
+        """Nothing is ever paid on a board as low as this, so its Q-values stay 0."""
+        return self.situation(self.busiest_tile, height=1)
 
     def neighbours(self, situation: Situation) -> list[Situation]:
         """Those that differ in the tile or in one cell, and the board's mirror images."""
@@ -72,11 +83,12 @@ class ScriptedGame:
         found += [Situation(board, tile) for board in boards]
         return [other for other in found if other != situation]
 
-    def script(self, situations: list[Situation], rewards: list[int], ending: str) -> list[Move]:
-        """One game. If it is lost, the last move pays for the loss in place of its reward."""
+    def script(
+        self, situations: list[Situation], rewards: list[int], ending: str, tiles_left: int = 0
+    ) -> list[Move]:
+        """One game. A lost one has `tiles_left`, and its last move pays for the loss."""
         is_lost = ending == LOSS
-        # As in a real game, only one that is not lost reaches the last tile.
-        first_count = 1 if is_lost else self.preset.max_tile_count - len(situations) + 1
+        first_count = self.preset.max_tile_count - tiles_left - len(situations) + 1
         following = [*situations[1:], situations[-1] if is_lost else self.end]
         moves = [
             Move(situations[i], rewards[i], following[i], tile_count=first_count + i)

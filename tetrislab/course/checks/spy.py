@@ -130,7 +130,8 @@ class Spy:
     def on_step(self, optimizer: torch.optim.Optimizer, *_: Any) -> None:
         parameters = [p for group in optimizer.param_groups for p in group["params"]]
         changed = {id(parameter) for parameter in parameters if parameter.grad is not None}
-        self.trained |= {key for key, own in self.networks.items() if changed & set(map(id, own))}
+        meant = changed | (self.arrived.keys() & set(map(id, parameters)))  # even if it was cleared
+        self.trained |= {key for key, own in self.networks.items() if meant & set(map(id, own))}
         kinds = {self.gradient_of(parameter) for parameter in parameters}
         gradient = next(kind for kind in ("added", "changed", "fresh", "missing") if kind in kinds)
         rate = float(optimizer.param_groups[0]["lr"])

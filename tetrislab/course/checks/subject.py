@@ -20,7 +20,7 @@ from params import PRESETS
 from tetrislab.course.checks.debugging import COLOUR_CODE, Tee, frames_of, place_of
 from tetrislab.course.checks.situations import ScriptedGame
 from tetrislab.course.checks.surroundings import NO_GPU, Surroundings
-from tetrislab.course.checks.verdict import Verdict
+from tetrislab.course.checks.verdict import Verdict, blocked_by
 from tetrislab.course.checks.weights import weight_of
 from tetrislab.course.submissions import written_in
 from tetrislab.settings import KINDS
@@ -189,11 +189,6 @@ class Subject:
                 raise blocked_by(verdict)
             if verdict.status != "passed":
                 raise replace(verdict, title="")
-
-
-def blocked_by(verdict: Verdict) -> Verdict:
-    """A check that is waived must not cost anything through others, so those go to a person."""
-    return Verdict("blocked" if verdict.cost else "not checked", f'first fix "{verdict.title}".')
 
 
 def play_as_in_the_course(subject: Subject) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tetrislab.course.checks.training_log import Pull, TrainingLog
-from tetrislab.course.checks.updates import USUAL_DISCOUNTS
+from tetrislab.course.checks.updates import ALL_TILES, USUAL_DISCOUNTS
 
 # The wrong targets that have a name. The words go into the message.
 TRAINED = "the next state's value comes from the trained network and not the target network"
@@ -16,7 +16,7 @@ NO_FUTURE = "the next state's value is left out"
 PRESENT_FLAG = "the present gameover flag is used for the whole batch, and not each move's own"
 GOES_PAST = "the next state's value is added although the game has ended"
 BROADCAST = "every Q is compared with every target, as when the shapes are (n, 1) and (n,)"
-FLAWS = ("", TRAINED, NO_FUTURE, OLD_STATE, PRESENT_FLAG, BROADCAST, DOUBLE)
+FLAWS = ("", TRAINED, NO_FUTURE, OLD_STATE, PRESENT_FLAG, BROADCAST, DOUBLE, ALL_TILES)
 
 
 class TargetRule(NamedTuple):
@@ -38,7 +38,9 @@ def futures(log: TrainingLog, pull: Pull, rule: TargetRule) -> list[float]:
     if rule.flaw == DOUBLE:
         trained = log.trained_outputs(pull.now, move.following)[valid]
         return list(outputs[valid][trained == trained.max()])
-    return [outputs[valid].max(), *([outputs.max(), 0] if rule.counts_invalid else [])]
+    values = [outputs[valid].max(), *([outputs.max(), 0] if rule.counts_invalid else [])]
+    # For the next board with another tile, the target network is made to put out 0.
+    return [value / len(log.valid) for value in values] if rule.flaw == ALL_TILES else values
 
 
 def target_range(log: TrainingLog, pull: Pull, rule: TargetRule) -> tuple[float, float]:

@@ -5,14 +5,13 @@ from statistics import median
 
 from tetrislab.course.checks import targets
 from tetrislab.course.checks.choices import is_uneven
-from tetrislab.course.checks.dqn_anatomy import layout
+from tetrislab.course.checks.dqn_anatomy import SLACK, buffer_size, layout
 from tetrislab.course.checks.situations import LIMIT, LOSS, MID_GAME
 from tetrislab.course.checks.subject import Subject, experiment
 from tetrislab.course.checks.targets import TargetRule
 from tetrislab.course.checks.training_log import (
     Pull,
     TrainingLog,
-    buffer_size,
     log_of_trained_outputs,
     training_log,
 )
@@ -68,11 +67,11 @@ def test_dqn_batches(dqn: Subject) -> None:
         happened = f"{len(unused)} moves were never drawn."
         if all(move.ending for move in unused):
             happened += " Each was the last move of its game."
-    elif max(ages) > size:
+    elif max(ages) >= size + SLACK:
         happened = f"it learned from older moves too, up to {max(ages)} moves old."
-    elif max(ages) < size - 2 and ages.total() > 20 * size:
+    elif max(ages) < size - 1 - SLACK and ages.total() > 20 * size:
         happened = f"it only drew from the newest {max(ages) + 1} moves."
-    elif is_uneven([ages[age] for age in range(1, size - 1)]):
+    elif is_uneven([ages[age] for age in range(1, size - SLACK)]):
         counts = [ages[age] for age in range(size)]
         happened = f"from the newest move to the oldest, the numbers of draws were {counts}."
     else:
@@ -89,11 +88,16 @@ def pulls_after(dqn: Subject, ending: str) -> list[Pull]:
     log, valid = log_of_stored_moves(dqn), dqn.game.placements
     if not all(log.valid):
         dqn.needs("dqn_greedy")
+    # If a tile has only one placement, nothing shows which output stands for it.
+    is_known = [len(set(by_output.values())) > 1 for by_output in layout(dqn).placements]
+    if not any(is_known):
+        dqn.needs("dqn_all_placements", "dqn_greedy")
     return [
         pull
         for pull in log.pulls
         if (move := log.moves[pull.number]).ending == ending
         and move.choice in valid[move.situation.tile]
+        and (ending or is_known[move.following.tile])
     ]
 
 
@@ -203,3 +207,7 @@ def test_dqn_exact_buffer(dqn: Subject) -> None:
             f"they were {min(ages)} to {max(ages)} moves old.",
             "the order of storing, forgetting and drawing.",
         )
+    if abs((first := training_log(dqn).pulls[0].now) - size) > 1:
+        dqn.needs("dqn_steps")
+        expected = f"with replay_buffer_size={size}, learning starts on move {size}."
+        mistake(expected, f"it started on move {first}.", "when the buffer counts as full.")

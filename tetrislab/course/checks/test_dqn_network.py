@@ -8,7 +8,7 @@ from tetrislab.course.checks import dqn_anatomy
 from tetrislab.course.checks.choices import chosen, listed
 from tetrislab.course.checks.dqn_anatomy import (
     Chooser,
-    greedy_board,
+    greedy_dqn,
     layout,
     network_is_visible,
     watching,
@@ -21,7 +21,7 @@ from tetrislab.course.checks.verdict import mistake
 def test_dqn_state(dqn: Subject) -> None:
     """The network's input tells all boards and all tiles apart."""
     network_is_visible(dqn)
-    game, board = dqn.game, greedy_board(dqn)
+    game, board = dqn.game, greedy_dqn(dqn)
     with watching(dqn) as spy:
         for first in [game.situation(tile) for tile in [*game.tiles] * 2]:
             seen: dict[tuple, Situation] = {}
@@ -65,7 +65,7 @@ def test_dqn_greedy(dqn: Subject) -> None:
     revisit = "the greedy choice, and how it leaves out the outputs of invalid placements."
     if layout(dqn).prefers_lowest:
         mistake(expected, "it takes the one whose output is lowest.", revisit)
-    board = greedy_board(dqn)
+    board = greedy_dqn(dqn)
     for tile, by_output in enumerate(layout(dqn).placements):
         if not by_output:  # perhaps it never stops exploring
             dqn.needs("dqn_epsilon_schedule")

@@ -5,15 +5,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from tetrislab.course.checks.dqn_anatomy import greedy_board, runs_in, watching
-from tetrislab.course.checks.rig import Board
+from tetrislab.course.checks.dqn_anatomy import SLACK, buffer_size, runs_in, watching
+from tetrislab.course.checks.rig import GREEDY, Board
 from tetrislab.course.checks.situations import LIMIT
 from tetrislab.course.checks.subject import Subject
 from tetrislab.course.checks.training_log import (
     ALPHA,
     SYNC,
     TrainingLog,
-    buffer_size,
     log_of_steps,
     log_of_trained_outputs,
     training_log,
@@ -27,13 +26,13 @@ def test_dqn_steps(dqn: Subject) -> None:
     stepped = [move for move, turn in enumerate(turns, start=1) if turn.steps]
     # An agent may have several optimizers, such as one for each tile.
     counts = Counter((move, step.optimizer) for move in stepped for step in turns[move - 1].steps)
-    if training_log(dqn).never_drawn(size):  # a buffer that misses moves fills late
-        dqn.needs("dqn_batches")
     if not stepped:
         happened = "it never stepped."
-    elif stepped[0] < size - 1:
+    elif stepped[0] < size - SLACK:
         happened = f"it stepped on move {stepped[0]}, before the buffer was full."
-    elif stepped[0] > size + 1:
+    elif stepped[0] > size + SLACK:
+        if training_log(dqn).never_drawn(size):  # a buffer that misses moves fills late
+            dqn.needs("dqn_batches")
         happened = f"its first step came on move {stepped[0]}."
     elif skipped := sorted(set(range(stepped[0], len(turns))) - set(stepped)):
         happened = f"it made no step on moves {', '.join(map(str, skipped[:6]))} and so on."
@@ -92,7 +91,8 @@ def test_dqn_acts_online(dqn: Subject) -> None:
     """Moves are chosen with the trained network."""
     log_of_trained_outputs(dqn)
     game, size = dqn.game, buffer_size(dqn)
-    board = greedy_board(dqn, replay_buffer_size=size)
+    board = Board(dqn, replay_buffer_size=size, **GREEDY)
+    board.end_exploration()
     with watching(dqn) as spy:
         for _ in range(size):
             board.play(game.script([game.situation(0) for _ in range(3)], [1] * 3, LIMIT))
@@ -128,6 +128,7 @@ def test_dqn_target_network(dqn: Subject) -> None:
     if not any(log.target_runs(turn) for turn in log.turns[-2:]):
         happened = "only the trained network is ever run. Perhaps the two names are aliases."
     elif not moves:
+        dqn.needs("dqn_gradient")  # a copy of a network that never changes does not show
         happened = f"in {log.turns[-1].episode} episodes it was never copied."
     elif len(moves) > 0.8 * (len(log.turns) - log.pulls[0].now):
         happened = "it changed on every step."

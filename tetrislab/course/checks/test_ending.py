@@ -3,14 +3,13 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from tetrislab.course.checks.rig import Board
+from tetrislab.course.checks.rig import GREEDY, Board
 from tetrislab.course.checks.situations import LIMIT, Placement, Situation
 from tetrislab.course.checks.subject import Subject, experiment
 from tetrislab.course.checks.verdict import mistake
 
 EPISODES = 1000  # the first checkpoint at which the course's agents save
 NO_STRATEGY = (".png", ".pdf", ".pyc", ".log")
-GREEDY = {"epsilon": 0, "epsilon_scale": 1}
 
 
 class Ending(NamedTuple):

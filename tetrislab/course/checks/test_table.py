@@ -1,21 +1,21 @@
 """Checks of how TQAgent learns. They never see the table: they judge the agent by its choices."""
 
+from collections import Counter
+from itertools import takewhile
+
 from tetrislab.course.checks import updates
-from tetrislab.course.checks.choices import chosen, shares, tally
-from tetrislab.course.checks.rig import Board, blame_a_lost_old_state
-from tetrislab.course.checks.situations import LOSS
+from tetrislab.course.checks.choices import chosen, favourites, greedy_table, shares, tally
+from tetrislab.course.checks.rig import Board
+from tetrislab.course.checks.situations import LIMIT
 from tetrislab.course.checks.subject import Subject, experiment
+from tetrislab.course.checks.test_playing import blame_a_lost_old_state
 from tetrislab.course.checks.updates import ALPHA, Replay, UpdateRule
 from tetrislab.course.checks.verdict import mistake
 
 
-def greedy_board(table: Subject) -> Board:
-    return Board(table, alpha=ALPHA, epsilon=0)
-
-
 def test_table_greedy(table: Subject) -> None:
     """With epsilon=0, a placement that has paid is repeated."""
-    game, board = table.game, greedy_board(table)
+    game, board = table.game, greedy_table(table)
     for situation in [game.situation(tile) for tile in [*game.tiles] * 3]:
         paid = board.pay(situation, 10)
         counts = tally(board, situation, each=10)
@@ -25,48 +25,50 @@ def test_table_greedy(table: Subject) -> None:
                 "once one placement has paid, it has the highest Q and is taken every time.",
                 f"it was taken {counts[paid]} times of {counts.total()}.",
                 "when the choice is greedy, and which state and action the update writes to.",
-                f"{situation}\n{paid} paid 10 and ended the game: Q goes from 0 to {10 * ALPHA}.",
+                f"{situation}\n{paid} paid 10, so its Q rises and no other does.",
             )
 
 
 def test_table_ties(table: Subject) -> None:
     """Ties are broken at random."""
-    game, board = table.game, greedy_board(table)
+    game, board = table.game, Board(table, epsilon=0)
     situation = game.situation(game.busiest_tile)
     left = chosen(table)[situation.tile] & set(game.placements[situation.tile])
     for when in "while every Q is 0", "after one placement has lost a game":
         counts = tally(board, situation, each=60)
-        tied_counts = [counts[placement] for placement in left]
-        if left and not min(tied_counts) > max(tied_counts) / 5:
+        if left - favourites(Counter({placement: counts[placement] for placement in left})):
             table.needs("table_greedy", "table_start")
             mistake(
                 f"{when}, {len(left)} placements are tied, and each is taken about as often.",
                 f"its greedy choices were, {shares(counts)}.",
                 "how ties are broken: argmax always returns the first of the best.",
             )
-        left.discard(board.pay(situation, ending=LOSS))
+        left.discard(board.lose(situation))
 
 
 def test_table_start(table: Subject) -> None:
     """A new Q is 0, and a reward of 0 leaves it there."""
     table.needs("table_greedy")
-    game, board = table.game, greedy_board(table)
-    situation = game.situation(game.busiest_tile)
-    before = set(tally(board, situation, each=40))
-    paid, *_ = [board.pay(situation, 0) for _ in range(5)]
-    after = set(tally(board, situation, each=40))
-    if before != after:
+    game, board = table.game, Board(table, alpha=ALPHA, epsilon=0)
+    revisit = "the values in a new row of the table, and what the update adds when all is 0."
+    *others, situation = [game.situation(game.busiest_tile) for _ in range(6)]
+    before = favourites(tally(board, situation, 60, board.max_tile_count))
+    if any(favourites(tally(board, other, 60)) != before for other in others):
+        happened = "it preferred different placements in different new states."
+        mistake("in a new state, all placements are equally good.", happened, revisit)
+    paid = board.play(game.script([situation], [0], LIMIT))[0].choice
+    if (after := favourites(tally(board, situation, 60, board.max_tile_count))) != before:
         mistake(
             "a reward of 0 for the last tile leaves Q at 0, so the same placements stay tied.",
             f"after {paid} paid 0, the agent {'preferred' if paid in after else 'avoided'} it.",
-            "the values in a new row of the table, and what the update adds when all is 0.",
+            revisit,
         )
 
 
 def test_table_state(table: Subject) -> None:
     """The state is the whole board together with the tile."""
     table.needs("table_greedy")
-    game, board, used = table.game, greedy_board(table), set()
+    game, board, used = table.game, greedy_table(table), set()
     for taught in [game.situation(tile) for tile in [*game.tiles] * 2]:
         if taught in used:
             continue
@@ -75,14 +77,14 @@ def test_table_state(table: Subject) -> None:
             table.needs("table_start")
             mistake(
                 "the same board with the same tile is the same state at any time in a game.",
-                "what the agent learned for the last tile was not used for earlier ones.",
+                "what the agent learned for a late tile was not used for earlier ones.",
                 "what the state holds besides the board and the tile.",
             )
         others = [*game.neighbours(taught), *(game.situation(taught.tile) for _ in range(20))]
         used |= {taught, *others}
         for other in (other for other in others if other != taught):
             for _ in range(1 if other.tile == taught.tile else 12):
-                board.pay(other, ending=LOSS)
+                board.lose(other)
             if board.ask(taught) != favourite:
                 what = "tile" if other.rows == taught.rows else "board"
                 mistake(
@@ -96,17 +98,19 @@ def test_table_state(table: Subject) -> None:
 
 @experiment
 def greedy_replay(table: Subject) -> Replay:
-    placements, board = [set(own) for own in chosen(table)], greedy_board(table)
+    valid, own, board = table.game.placements, chosen(table), greedy_table(table)
     moves = updates.record(board)
-    for move in moves:
-        placements[move.situation.tile].add(move.choice)
-    return Replay(moves, [sorted(own) for own in placements], board.was_refused)
+    # An agent may give its invalid placements a very low Q, which real games never get down to.
+    # These games can, and what it does from then on is not judged.
+    moves = list(takewhile(lambda move: move.choice in own[move.situation.tile], moves))
+    return Replay(moves, list(map(sorted, own)), valid, board.was_refused)
 
 
 @experiment
 def explanation(table: Subject) -> UpdateRule | None:
     table.needs("table_greedy")
-    return greedy_replay(table).explanation(table.preset)
+    start = 0 if table.passes("table_start") else 200
+    return greedy_replay(table).explanation(table.preset, start)
 
 
 def rule_followed(table: Subject) -> UpdateRule:
@@ -154,6 +158,14 @@ def test_table_discount(table: Subject) -> None:
         departs(table, expected, cause, f"the discount: gamma is {gamma:g}.", discount=gamma)
 
 
+def test_table_last_move(table: Subject) -> None:
+    """The move that ends a game is learned from too."""
+    if endings := rule_followed(table).skips:
+        expected = "when a game ends, either way, Q moves toward the last move's reward."
+        cause = f"Q stays as it is when the game ends by the {' or the '.join(endings)}"
+        departs(table, expected, cause, "the end of a game: it needs an update too.", skips=())
+
+
 # The checks below are hints.
 
 
@@ -178,8 +190,8 @@ def test_table_is_its_own(table: Subject) -> None:
     """Each agent has a table of its own."""
     table.needs("table_ties")
     situation = table.game.situation(table.game.busiest_tile)
-    paid = greedy_board(table).pay(situation, 10)
-    if set(tally(greedy_board(table), situation, each=10)) == {paid}:
+    paid = greedy_table(table).pay(situation, 10)
+    if set(tally(greedy_table(table), situation, each=10)) == {paid}:
         happened = "it always took the placement that had paid for an earlier agent."
         mistake("a new agent knows nothing.", happened, "where the table is made: in fn_init.")
 

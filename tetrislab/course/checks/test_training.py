@@ -5,6 +5,7 @@ import random
 from collections import Counter
 from dataclasses import replace
 from statistics import fmean, median
+from typing import Any
 
 from params import PRESETS, Params
 from tetrislab.course.checks.choices import listed
@@ -20,10 +21,11 @@ from tetrislab.course.checks.situations import (
 from tetrislab.course.checks.subject import Subject
 from tetrislab.course.checks.training_log import takes_a_small_buffer
 from tetrislab.course.checks.updates import ALPHA, ReplayedTable, UpdateRule
-from tetrislab.course.checks.verdict import mistake
-from tetrislab.course.checks.weights import WEIGHTS
+from tetrislab.course.checks.verdict import mistake, share_left
+from tetrislab.course.checks.weights import weight_of
 
 PUZZLES, PUZZLES_TO_SOLVE = 8, 6
+WAIT = "The mark depends on whether it still learns, so it now trains. That may take a minute."
 
 
 def puzzles(game: ScriptedGame) -> dict[Situation, set[Placement]]:
@@ -43,7 +45,7 @@ def puzzles(game: ScriptedGame) -> dict[Situation, set[Placement]]:
     return found
 
 
-def solves_puzzles(agent: Subject, games: int, **arguments: float) -> None:
+def solves_puzzles(agent: Subject, games: int, **arguments: Any) -> None:
     """Train on real games of one tile, which most placements lose. Each new try is longer."""
     for length in games, 2 * games, 4 * games:
         safe, board = puzzles(agent.game), Board(agent, **arguments)
@@ -52,7 +54,7 @@ def solves_puzzles(agent: Subject, games: int, **arguments: float) -> None:
             board.play_tile()
             board.finish_game()
         board.end_exploration()
-        choices = {situation: board.ask(situation) for situation in safe}
+        choices = {situation: board.ask(situation, board.max_tile_count) for situation in safe}
         lost = [situation for situation in safe if choices[situation] not in safe[situation]]
         if PUZZLES - len(lost) >= PUZZLES_TO_SOLVE:
             return
@@ -120,10 +122,10 @@ def trains(agent: Subject, preset: Params, good_return: float, tries: int = 3) -
     )
 
 
-def follows_the_algorithm(agent: Subject, *hints: str) -> bool:
-    """Such an agent needs to solve only the puzzles. Any other must also learn whole games."""
-    shares = [name for name, weight in WEIGHTS.items() if isinstance(weight.cost, float)]
-    return agent.passes(*(name for name in shares if name in agent.checks), *hints)
+def departs_far(agent: Subject) -> bool:
+    """Such an agent must learn whole games to keep its points. Others need only the puzzles."""
+    names = [name for name in agent.checks if weight_of(name).cost and "_trains" not in name]
+    return share_left([agent.verdict(name) for name in names if not agent.passes(name)]) <= 0.75
 
 
 def trains_like_a_table(table: Subject, task: str) -> None:
@@ -133,7 +135,7 @@ def trains_like_a_table(table: Subject, task: str) -> None:
 def test_table_trains(table: Subject) -> None:
     """Training works."""
     solves_puzzles(table, games=300, alpha=ALPHA, epsilon=0)
-    if not follows_the_algorithm(table, "table_end_of_game", "table_max_valid"):
+    if departs_far(table):
         trains_like_a_table(table, "1a")
 
 
@@ -154,8 +156,9 @@ def test_dqn_trains(dqn: Subject) -> None:
     size = 4 * dqn.preset.batch_size + 100
     solves_puzzles(dqn, size + 300, replay_buffer_size=size, epsilon_scale=size + 300, **quick)
     is_the_courses = (dqn.preset.N_row, dqn.preset.N_col, dqn.preset.tile_size) == (4, 4, 2)
-    if follows_the_algorithm(dqn, "dqn_max_valid") or not is_the_courses:
+    if not (departs_far(dqn) and is_the_courses):
         return  # a good return is known only for the course's game
+    dqn.report(notice=WAIT)
     # Short games acquit most agents within seconds. Only the task's own settings can fail one.
     short = replace(dqn.preset, max_tile_count=8, stochastic_prob=1, episode_count=1300)
     short = replace(short, epsilon_scale=800, replay_buffer_size=1000, **quick)

@@ -8,12 +8,13 @@ its loss.
 
 import random
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from tetrislab.course.checks.dqn_anatomy import (
-    greedy_board,
+    buffer_size,
+    greedy_dqn,
     layout,
     network_is_visible,
     rows_of,
@@ -30,10 +31,6 @@ if TYPE_CHECKING:
 
 ALPHA, SYNC, GAMES = 0.0000123, 4, 40  # GAMES come after those that fill the buffer
 GAPS = [sign * gap for gap in (0.01, 0.1, 0.3, 0.7, 1.5, 3.5, 7.5, 15.5, 45.5) for sign in (1, -1)]
-
-
-def buffer_size(dqn: Subject) -> int:
-    return dqn.preset.batch_size + 9
 
 
 class Pull(NamedTuple):
@@ -118,7 +115,7 @@ class TrainingLog:
             self.pulls.append(Pull(now, number, start + int(column), q, gradient, len(run.inputs)))
 
 
-def steps_with(dqn: Subject, moves: int, **arguments: float) -> bool:
+def steps_with(dqn: Subject, moves: int, **arguments: Any) -> bool:
     """Whether a torch optimizer makes a step within so many moves of the real game."""
     with watching(dqn) as spy:
         board = Board(dqn, **arguments)
@@ -138,7 +135,7 @@ def takes_a_small_buffer(dqn: Subject) -> None:
 
 def write_scripts(dqn: Subject, log: TrainingLog) -> list[list[Move]]:
     """Games whose situations all give the network different inputs."""
-    game, board, scripts = dqn.game, greedy_board(dqn), []
+    game, board, scripts = dqn.game, greedy_dqn(dqn), []
 
     def is_new(situation: Situation, tile_count: int) -> bool:
         runs = runs_in(spy, board, situation, tile_count)
@@ -155,7 +152,8 @@ def write_scripts(dqn: Subject, log: TrainingLog) -> list[list[Move]]:
         for _ in range(2000):
             situations = [game.situation() for _ in range(random.randint(2, 5))]
             rewards = [random.randint(0, 30) for _ in situations]
-            script = game.script(situations, rewards, random.choice([LOSS, LIMIT]))
+            early_loss = LOSS, game.preset.max_tile_count - len(situations)
+            script = game.script(situations, rewards, *random.choice([early_loss, (LIMIT, 0)]))
             if all(is_new(move.situation, move.tile_count) for move in script):
                 scripts.append(script)
             if len(scripts) == GAMES + buffer_size(dqn) // 3:

@@ -1,9 +1,17 @@
 """What a check says about an agent."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import NoReturn
 
-from tetrislab.course.checks.weights import Weight, weight_of
+from tetrislab.course.checks.weights import (
+    KEPT_WITHOUT_LEARNING,
+    LEARNS,
+    LEAST_FOR_PLAYING,
+    PLAYS,
+    Weight,
+    weight_of,
+)
 
 
 @dataclass
@@ -18,6 +26,7 @@ class Verdict(BaseException):
     printed: str = ""  # the last lines that the agent printed
     check: str = ""  # its name, as in weights.py
     title: str = ""  # what the agent should do
+    blocker: str = ""  # the failed check because of which this one cannot be judged
     unwritten: bool = False  # the agent is still a stub
     error_at: str = ""  # where the agent crashed, if it did
     error: BaseException | None = None  # for the debugger
@@ -47,6 +56,28 @@ class Verdict(BaseException):
     def task(self) -> str | None:
         """The task under which it is listed. A hint has none."""
         return next(iter(self.weight.tasks), None)
+
+
+def blocked_by(verdict: Verdict) -> Verdict:
+    """A check that is waived must not cost anything through others, so those go to a person."""
+    status = "blocked" if verdict.cost else "not checked"
+    return Verdict(status, f'first fix "{verdict.title}".', blocker=verdict.check)
+
+
+def share_left(objections: list[Verdict]) -> float:
+    """The share of a task that is left after these verdicts, by the rule in weights.py."""
+    costs = [verdict.cost for verdict in objections]
+    if PLAYS in costs:
+        return 0
+    own: dict[str, float] = defaultdict(float)
+    blocked: dict[str, float] = defaultdict(float)
+    for verdict in objections:
+        if not isinstance(verdict.cost, str):
+            (blocked if verdict.blocker else own)[verdict.blocker or verdict.check] += verdict.cost
+    left = max(
+        1 - sum(max(own[check], blocked[check]) for check in own | blocked), LEAST_FOR_PLAYING
+    )
+    return left * KEPT_WITHOUT_LEARNING if LEARNS in costs else left
 
 
 def mistake(expected: str, happened: str, revisit: str, example: str = "") -> NoReturn:

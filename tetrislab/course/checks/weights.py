@@ -1,7 +1,7 @@
 """What each mistake costs.
 
-Each check that does not pass costs its share of every task that it counts toward. A check that
-another mistake blocks costs its share too, so a further mistake cannot raise a mark.
+A failed check costs its share of every task that it counts toward. If it blocks checks that are
+worth more together, it costs their shares instead, so a further mistake cannot raise a mark.
 A check that is not listed here is a hint, and costs nothing. CHECK_WEIGHTS in params.py
 changes any of this for one course.
 """
@@ -36,6 +36,7 @@ WEIGHTS = {
     "table_update": Weight(GRAVE, TABLE, "The table's update is wrong"),
     "table_alpha": Weight(SMALL, TABLE, "The table ignores alpha"),
     "table_discount": Weight(SMALL, TABLE, "The table has the wrong discount"),
+    "table_last_move": Weight(SMALL, TABLE, "The table does not learn from a game's last move"),
     "table_epsilon": Weight(SERIOUS, EXPLORING, "The table agent explores at the wrong rate"),
     "table_exploration": Weight(MEDIUM, EXPLORING, "The table agent explores unevenly"),
     "table_explored_update": Weight(SERIOUS, EXPLORING, "The table learns random moves wrongly"),
@@ -73,11 +74,3 @@ def weight_of(check: str) -> Weight:
     usual = WEIGHTS.get(check, Weight(0, TASKS_OF.get(check.partition("_")[0], ()), ""))
     cost = CHECK_WEIGHTS.get(check, usual.cost)
     return Weight(cost, usual.tasks if cost else (), usual.mistake)
-
-
-def share_earned(costs: list[float | str]) -> float:
-    """The share of a task that is left after these costs."""
-    if PLAYS in costs:
-        return 0
-    left = max(1 - sum(cost for cost in costs if not isinstance(cost, str)), LEAST_FOR_PLAYING)
-    return left * KEPT_WITHOUT_LEARNING if LEARNS in costs else left
