@@ -5,11 +5,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
+
 from gameboardClass import TGameBoard
 from params import Params
-from tetrislab.course.checks.situations import LIMIT, LOSS, Move, Placement, Situation, set_up
+from tetrislab.course.checks.situations import LIMIT, LOSS, Move, Placement, Situation
 from tetrislab.course.checks.subject import EPISODE_COUNT, Subject, experiment
 from tetrislab.course.checks.verdict import mistake
+from tetrislab.saving.positions import set_up
 
 GREEDY: dict[str, Any] = {"epsilon": 0, "epsilon_scale": 1}
 LATE_EPISODE = EPISODE_COUNT - 9999
@@ -48,8 +51,7 @@ class Board(TGameBoard):
         # A choice counts once it has been made so many times in a row. This sifts out random ones.
         self.repeats = 1
         self.proposals: list[Placement] = []
-        game = preset.N_row, preset.N_col, preset.tile_size, preset.max_tile_count
-        super().__init__(*game, subject.new(**arguments), preset.stochastic_prob)
+        super().__init__(agent=subject.new(**arguments), **preset.game._asdict())
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in ("tile_x", "tile_orientation"):  # agents may put the tile in place themselves
@@ -102,7 +104,8 @@ class Board(TGameBoard):
         return reward
 
     def show(self, situation: Situation, tile_count: int, gameover: bool = False) -> None:
-        set_up(self, situation, tile_count, gameover)
+        set_up(self, np.array(situation.rows), situation.tile, self.max_tile_count - tile_count + 1)
+        self.gameover = int(gameover)
         self.agent.fn_read_state()
 
     def turn_until(self, condition: Callable[[], bool], what: str) -> None:

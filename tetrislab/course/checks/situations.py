@@ -3,9 +3,12 @@
 import random
 from typing import NamedTuple
 
+import numpy as np
+
 from gameboardClass import TGameBoard
 from params import Params
 from tetrislab.game.rules import placements_of
+from tetrislab.saving.positions import set_up
 
 Placement = tuple[int, int]  # x, orientation
 MID_GAME, LOSS, LIMIT = "", "loss", "tile limit"  # whether a move ends its game, and how
@@ -29,21 +32,12 @@ class Move(NamedTuple):
     choice: Placement = (0, 0)  # filled in when the move is played
 
 
-def set_up(board: TGameBoard, situation: Situation, tile_count: int, gameover: bool) -> None:
-    """As if the tile had just been dealt."""
-    board.board[:], board.cur_tile_type = situation.rows, situation.tile
-    board.tile_count, board.gameover = tile_count, int(gameover)
-    board.tile_x, board.tile_y, board.tile_orientation = board.N_col // 2, board.N_row, 0
-
-
 class ScriptedGame:
     """A preset's game with no agent in it: its placements, its boards and scripts for it."""
 
     def __init__(self, preset: Params) -> None:
         self.preset = preset
-        self.real = TGameBoard(
-            preset.N_row, preset.N_col, preset.tile_size, preset.max_tile_count, None, 1
-        )
+        self.real = TGameBoard(agent=None, **preset.game._asdict())
         self.tiles = range(len(self.real.tiles))
         self.placements = placements_of(self.real.tiles, preset.N_col)
         self.busiest_tile = max(self.tiles, key=lambda tile: len(self.placements[tile]))
@@ -53,7 +47,7 @@ class ScriptedGame:
         self.end = Situation(((-1,) * preset.N_col,) * preset.N_row, 0)
 
     def reward_of(self, situation: Situation, placement: Placement) -> int:
-        set_up(self.real, situation, tile_count=1, gameover=False)
+        set_up(self.real, np.array(situation.rows), situation.tile, tiles_left=2)
         self.real.fn_move(*placement)
         return self.real.fn_drop()
 

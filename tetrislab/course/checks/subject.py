@@ -194,9 +194,7 @@ class Subject:
 def play_as_in_the_course(subject: Subject) -> None:
     """Real games with the task's settings, until a DQN's buffer has been full for a while."""
     preset, agent = subject.preset, subject.new(epsilon=0.1)
-    board = TGameBoard(
-        preset.N_row, preset.N_col, preset.tile_size, preset.max_tile_count, agent, 1
-    )
+    board = TGameBoard(agent=agent, **replace(preset, stochastic_prob=1).game._asdict())
     for move in range(preset.replay_buffer_size + 1500):
         subject.report()
         if board.gameover:

@@ -82,7 +82,6 @@ def correct_return(preset: Params) -> float:
     """What the assignment's Q-learning gets in the last tenth of a task's episodes."""
     game, total, last = ScriptedGame(preset), 0, preset.episode_count // 10 + 1
     real, table = game.real, ReplayedTable(UpdateRule(preset.alpha, preset.gamma), game.placements)
-    real.stochastic_prob = preset.stochastic_prob
 
     def situation() -> Situation:
         return Situation(tuple(map(tuple, real.board.astype(int).tolist())), real.cur_tile_type)
