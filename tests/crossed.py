@@ -23,7 +23,7 @@ from gameboardClass import TGameBoard
 from tetrislab.runs.agentfile import import_agent_file
 
 PLANTED = MISTAKES | {name: hint for name, hint in HINTS.items() if "_load" not in hint.check}
-PAIRS = {"table": (40, 100), "dqn": (15, 40)}  # in the tuned part, and in the held-out one
+PAIRS = {"table": (140, 70), "dqn": (15, 40)}  # in the tuned part, and in the held-out one
 # These take a value from among the invalid entries too. If that is very low, it ruins every Q.
 READ_INVALID = {"update takes the mean": "table_greedy", "sarsa": "table_epsilon"}
 
@@ -65,7 +65,7 @@ def real_game(file):
     try:
         WatchedBoard(4, 4, 2, 5, agent, 0.3)
         with contextlib.suppress(SystemExit):
-            while len(agent.seen) < 15_000:
+            for _ in range(15_000):
                 agent.fn_turn()
     except Exception:
         agent.seen.append("crashed")

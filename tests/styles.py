@@ -33,7 +33,7 @@ def table_slots(start, by_column=False):
         lambda found: (
             f"valid = self.valid[{TILE}]; self.action = valid[{found[1]}] if explore".replace(
                 "len(q)", "len(valid)"
-            ).replace("self.actions[", "placements(self.gameboard)[")
+            ).replace(f"self.actions[{TILE}]", "[self.actions[0][a] for a in valid]")
         ),
     ]
 
@@ -89,14 +89,20 @@ STYLES = {
         "invalid at -1000": table_slots(-1000),
         "invalid at -inf": table_slots("-np.inf"),
         "invalid at NaN": table_slots("np.nan") + IGNORING_NAN,
+        "by column, invalid at -1e9": table_slots(-1e9, by_column=True),
+        "float32, read by the board only": [
+            *(r"(self\.table\[self\.state\] = np\..*)", r"\1.astype(np.float32)"),
+            *ONLY_THE_BOARD_READS,
+        ],
     },
     "dqn": {"plain": [], "sixteen outputs": DQN_SLOTS},
 }
 HELD_OUT_STYLES = {
     "table": {
-        "by column, invalid at -1e9": table_slots(-1e9, by_column=True),
-        "float32, read by the board only": [
-            *(r"(self\.table\[self\.state\] = np\..*)", r"\1.astype(np.float32)"),
+        "by column, invalid at -5000, growing books": table_slots(-5000, True) + GROWING_BOOKS,
+        "text keys, no explicit read": [
+            r"\.tobytes\(\)",
+            ".tobytes().hex()",
             *ONLY_THE_BOARD_READS,
         ],
     },

@@ -34,11 +34,16 @@ def surprise(count: int, draws: int, chance: float) -> float:
     return sum(seen * math.log(seen / max(due, 1e-9)) for seen, due in pairs if seen)
 
 
-def check_rate(board: Board, epsilon: float, when: str) -> None:
-    """Object unless this share of the moves is random."""
-    agent, situation = board.subject, board.game.situation(board.game.busiest_tile)
-    for reward in range(10, 20) if agent.kind == "table" else ():  # so that one is the best
+def with_a_best_placement(board: Board) -> Situation:
+    situation = board.game.situation(board.game.busiest_tile)
+    for reward in range(10, 20):
         board.pay(situation, reward)
+    return situation
+
+
+def check_rate(board: Board, situation: Situation, epsilon: float, when: str) -> None:
+    """Object unless this share of the moves is random."""
+    agent = board.subject
     counts = Counter(board.ask(situation) for _ in range(800 if epsilon > 0.1 else 5000))
     while len(counts) == 1 and 0 < counts.total() * epsilon < 20 and counts.total() < 25_000:
         counts[board.ask(situation)] += 1
@@ -56,23 +61,27 @@ def check_rate(board: Board, epsilon: float, when: str) -> None:
         )
 
 
-def check_late_rate(board: Board, epsilon: float) -> None:
+def check_late_rate(board: Board, situation: Situation, epsilon: float) -> None:
     with suppress(Exception):  # a correct agent need not stand a jump of its episode
         board.skip_to_late_episode()
-        check_rate(board, epsilon, f"with epsilon={epsilon}, in episode {LATE_EPISODE:,}")
+        check_rate(
+            board, situation, epsilon, f"with epsilon={epsilon}, in episode {LATE_EPISODE:,}"
+        )
 
 
 def test_table_epsilon(table: Subject) -> None:
     """The agent explores with probability epsilon."""
     table.needs("table_greedy")
     for epsilon in sorted({PRESETS[task].epsilon for task in ("1b", "1c")}):
-        check_rate(Board(table, alpha=ALPHA, epsilon=epsilon), epsilon, f"with epsilon={epsilon}")
+        board = Board(table, alpha=ALPHA, epsilon=epsilon)
+        check_rate(board, with_a_best_placement(board), epsilon, f"with epsilon={epsilon}")
     board = Board(table, alpha=ALPHA, epsilon=EPSILON)
-    check_rate(board, EPSILON, f"with epsilon={EPSILON}")
+    situation = with_a_best_placement(board)
+    check_rate(board, situation, EPSILON, f"with epsilon={EPSILON}")
     for _ in range(1900):
         board.lose(table.game.end)
-    check_rate(board, EPSILON, f"with epsilon={EPSILON}, after 1,900 episodes")
-    check_late_rate(board, EPSILON)
+    check_rate(board, situation, EPSILON, f"with epsilon={EPSILON}, after 1,900 episodes")
+    check_late_rate(board, situation, EPSILON)
     if strays(table):
         mistake(
             "with epsilon=0, no move is random.", f"{strays(table):.2%} were.", REVISIT["table"]
@@ -82,17 +91,18 @@ def test_table_epsilon(table: Subject) -> None:
 def test_dqn_epsilon_schedule(dqn: Subject) -> None:
     """Exploration falls as max(epsilon, 1 - episode / epsilon_scale)."""
     game, board = dqn.game, Board(dqn, epsilon=0.2, epsilon_scale=60)
+    situation = game.situation(game.busiest_tile)
     for episode in range(81):
         if episode in (3, 18, 33, 46, 80):
             when = f"with epsilon=0.2 and epsilon_scale=60, in episode {episode}"
-            check_rate(board, max(0.2, 1 - episode / 60), when)
-        board.play(game.script([game.situation()] * 3, [0] * 3, LIMIT))
-    check_late_rate(board, 0.2)
+            check_rate(board, situation, max(0.2, 1 - episode / 60), when)
+        board.play(game.script([situation] * 3, [0] * 3, LIMIT))
+    check_late_rate(board, situation, 0.2)
     board = Board(dqn, epsilon_scale=1)
     for _ in range(3):
-        board.pay(game.situation())
+        board.pay(situation)
     when = f"with epsilon={dqn.preset.epsilon}, after epsilon_scale episodes"
-    check_rate(board, dqn.preset.epsilon, when)
+    check_rate(board, situation, dqn.preset.epsilon, when)
 
 
 def test_exploration(agent: Subject) -> None:

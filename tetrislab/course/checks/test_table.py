@@ -27,6 +27,15 @@ def test_table_greedy(table: Subject) -> None:
                 "when the choice is greedy, and which state and action the update writes to.",
                 f"{situation}\n{paid} paid 10, so its Q rises and no other does.",
             )
+    # An agent that always takes the first placement repeats it without having learned anything.
+    situation = game.situation(game.busiest_tile)
+    paid = board.pay(situation, game.loss_reward)
+    if set(tally(board, situation, each=2)) == {paid}:
+        mistake(
+            f"a placement that has paid {game.loss_reward} is given up.",
+            f"the agent went on taking {paid} every time.",
+            "which state and action the update writes to, and whether it is stored.",
+        )
 
 
 def test_table_ties(table: Subject) -> None:

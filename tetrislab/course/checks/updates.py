@@ -123,8 +123,8 @@ class Replay(NamedTuple):
         options = itertools.product(
             dict.fromkeys([ALPHA, preset.alpha, 0.2, 0.1]),  # a rate of 1 would fit too much
             dict.fromkeys([preset.gamma, *USUAL_DISCOUNTS]),
-            ["", *FLAWS],
-            ENDINGS,
+            [""] if start else ["", *FLAWS],  # with an unknown start, these would fit too much
+            [()] if start else ENDINGS,
             ENDINGS,
             [NEVER, ALWAYS, FOR_OTHER_TILES] + ([UNTIL_TRIED] if self.tries_invalid else []),
         )
