@@ -2,8 +2,10 @@
 
 import os
 import threading
+import time
 from pathlib import Path
 
+import psutil
 import pytest
 from cases import case
 from conftest import ROOT, integration, run_process
@@ -67,11 +69,27 @@ def test_a_failure_is_known_and_the_wait_announced_before_the_long_training():
             cancelled.set()
 
     submission = of_student(case("dqn_broadcasts"))
-    verdicts = check_agent(submission, "dqn", Limits(100, 4000, 100), cancelled, show=show)
+    check_agent(submission, "dqn", Limits(100, 4000, 100), cancelled, show=show)
     notice = next(number for number, item in enumerate(news) if isinstance(item, str))
     assert "now trains" in news[notice]
     assert [item.check for item in news[:notice] if item.status == "failed"] == ["dqn_target"]
-    assert {v.check: v.status for v in verdicts}["dqn_trains"] != "passed"
+    assert news[notice + 1 :] == []
+
+
+@integration
+def test_no_agent_runs_on_after_an_interruption(monkeypatch):
+    def interrupted(*_):
+        time.sleep(1)
+        raise KeyboardInterrupt
+
+    def check(submission, kind, *more):
+        return interrupted() if kind == "table" else check_agent(submission, kind, *more)
+
+    monkeypatch.setattr("tetrislab.course.marking.check_agent", check)
+    before = psutil.Process().children()
+    with pytest.raises(KeyboardInterrupt):
+        grade(saved(planted([])), workers=2)
+    assert psutil.Process().children() == before
 
 
 @integration

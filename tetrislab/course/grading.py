@@ -68,7 +68,7 @@ def check_agent(
     _, stop = run_on_copy(submission, words, limits, cancelled, take)
     # If a mistake stopped the process, the check that was running gets the blame.
     verdict = Verdict("not checked", stop.reason)
-    for number, check in enumerate(list(plan)[len(verdicts) :]):
+    for number, check in enumerate([] if cancelled.is_set() else list(plan)[len(verdicts) :]):
         if stop.is_mistake and number == 0:
             status = "failed" if weight_of(check).cost else "hint"
             verdict = Verdict(status, f"Stopped: {stop.reason}")

@@ -3,10 +3,11 @@
 import json
 import threading
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from joblib import Parallel, delayed
+from joblib import effective_n_jobs
 from tqdm import tqdm
 
 from params import POINTS, preset_named
@@ -95,18 +96,22 @@ def mark_all(
     cancelled, is_single = threading.Event(), len(found) == 1
     show = feedback.Printer().show if is_single else None
 
-    def jobs() -> Iterator[Any]:
-        for one in found:
-            for kind in kinds:
-                yield delayed(check_agent)(one, kind, limits, cancelled, full, task, show)
-            if task in ("", "2b"):
-                yield delayed(task2b.score)(one, seed, limits_2b, cancelled)
+    def start(one: Submission) -> tuple[list[Future], Future | None]:
+        checks = [
+            pool.submit(check_agent, one, kind, limits, cancelled, full, task, show)
+            for kind in kinds
+        ]
+        if task not in ("", "2b"):
+            return checks, None
+        return checks, pool.submit(task2b.score, one, seed, limits_2b, cancelled)
 
+    pool = ThreadPoolExecutor(effective_n_jobs(workers))  # each thread only waits for a process
     try:
-        results = Parallel(workers, prefer="threads", return_as="generator", batch_size=1)(jobs())
-        for one in tqdm(found, "grading", unit=" submissions", disable=is_single):
-            verdicts = [verdict for _ in kinds for verdict in next(results)]
-            score = next(results) if task in ("", "2b") else task2b.Score("")
+        jobs = tqdm(list(map(start, found)), "grading", unit=" submissions", disable=is_single)
+        for one, (checks, games) in zip(found, jobs, strict=True):
+            verdicts = [verdict for job in checks for verdict in job.result()]
+            score = games.result() if games else task2b.Score("")
             yield Mark(Grade(one.name, verdicts, one.note, task), score)
     finally:
         cancelled.set()
+        pool.shutdown(cancel_futures=True)  # this waits until each process has been ended

@@ -8,14 +8,8 @@ from typing import Any
 
 from tetrislab.commands.result import Result
 from tetrislab.course.grade import grade
-from tetrislab.course.marking import mark_all
 from tetrislab.errors import InputError
-from tetrislab.instructor.downloads import find
-from tetrislab.instructor.gradebook import read_gradebook, write_gradebook
-from tetrislab.instructor.publishing import publish
-from tetrislab.instructor.records import save_student
 from tetrislab.instructor.sites import Student
-from tetrislab.instructor.variant import check_course, open_course
 from tetrislab.saving.disk import check_writable, existing, new_name, scratch_folder
 
 WORKSHEET_OPTIONS = {"worksheet", "mark_column", "group_column"}
@@ -43,6 +37,25 @@ def with_lateness(student: Student, deadline: datetime | None) -> Student:
 def grade_class(*words: str | Path, **options: Any) -> Result:
     """Its own options are output, deadline, layout and seed. The others are `mark_all`'s."""
     paths = [existing(Path(word)) for word in words]
+    if "param_set" in options:
+        if paths[1:] or options.keys() & {
+            "output",
+            "deadline",
+            "layout",
+            "seed",
+            *WORKSHEET_OPTIONS,
+        }:
+            raise InputError("param_set is for a look at one submission, and makes no gradebook")
+        return grade(paths[0], **options)
+    print(f"Reading {paths[0].resolve().name} ...", file=sys.stderr)
+
+    from tetrislab.course.marking import mark_all
+    from tetrislab.instructor.downloads import find
+    from tetrislab.instructor.gradebook import read_gradebook, write_gradebook
+    from tetrislab.instructor.publishing import publish
+    from tetrislab.instructor.records import save_student
+    from tetrislab.instructor.variant import check_course, open_course
+
     check_course()
     if [path.name for path in paths] == ["grades.csv"]:
         for name in options.keys() - WORKSHEET_OPTIONS:
@@ -51,10 +64,6 @@ def grade_class(*words: str | Path, **options: Any) -> Result:
         return publish(paths[0].parent, **options)
     for name in options.keys() & WORKSHEET_OPTIONS:
         raise InputError(f"{name} goes with a finished gradebook: grade FOLDER/grades.csv {name}=")
-    if "param_set" in options:
-        if paths[1:] or options.keys() & {"output", "deadline", "layout", "seed"}:
-            raise InputError("param_set is for a look at one submission, and makes no gradebook")
-        return grade(paths[0], **options)
 
     folder = Path(options.pop("output", None) or new_name("grades", ""))
     deadline = parse_deadline(options.pop("deadline")) if "deadline" in options else None
