@@ -146,6 +146,21 @@ def test_a_row_of_sixteen_may_start_its_invalid_entries_anyhow(style):
     assert objections(saved(styled(planted([]), STYLES["table"][style])), "table") == {}
 
 
+@integration
+@pytest.mark.parametrize(
+    ("first", "second", "failed"),
+    [
+        ("table starts at random", "update lacks -Q", ["table_start", "table_update"]),
+        ("table starts at 1", "table discounts", ["table_start", "table_discount"]),
+        ("table starts at 1", "no update at the tile limit", ["table_last_move"]),
+        ("first of the ties", "never stores", ["table_greedy"]),
+    ],
+)
+def test_one_mistake_does_not_make_another_look_like_a_third(first, second, failed):
+    edits = MISTAKES[first].edits + MISTAKES[second].edits
+    assert mistakes_in(objections(file_with(edits), "table", trains=False)) == failed
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", CLASSES)
 @pytest.mark.parametrize("part", ["tuned", "held-out"])

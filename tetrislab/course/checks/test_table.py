@@ -118,7 +118,7 @@ def greedy_replay(table: Subject) -> Replay:
 @experiment
 def explanation(table: Subject) -> UpdateRule | None:
     table.needs("table_greedy")
-    start = 0 if table.passes("table_start") else 200
+    start = 0 if table.passes("table_start") else 1  # as after np.ones or np.random.rand
     return greedy_replay(table).explanation(table.preset, start)
 
 

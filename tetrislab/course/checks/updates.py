@@ -123,8 +123,8 @@ class Replay(NamedTuple):
         options = itertools.product(
             dict.fromkeys([ALPHA, preset.alpha, 0.2, 0.1]),  # a rate of 1 would fit too much
             dict.fromkeys([preset.gamma, *USUAL_DISCOUNTS]),
-            [""] if start else ["", *FLAWS],  # with an unknown start, these would fit too much
-            [()] if start else ENDINGS,
+            ["", *FLAWS],
+            ENDINGS,
             ENDINGS,
             [NEVER, ALWAYS, FOR_OTHER_TILES] + ([UNTIL_TRIED] if self.tries_invalid else []),
         )
@@ -138,6 +138,7 @@ class Replay(NamedTuple):
             if set(rule.skips).isdisjoint(rule.goes_past)
             if not rule.flaw or departures(rule) <= 2  # with more, the update is wrong anyway
         ]
+        rules.append(right._replace(skips=(LIMIT,), start=1))  # this skip hides a wrong start
         rules.append(right._replace(rounding=0.3))  # a table of float16
         return next(filter(self.fits, rules), None)
 
