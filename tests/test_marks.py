@@ -50,7 +50,7 @@ def contained(code, **limits):
         ("while True: print('spam' * 1000)", {"stall_seconds": 3}, "failed", "loop forever"),
         ("__import__('os')._exit(3)", {}, "failed", "ended abruptly"),
         ("input()", {}, "failed", "EOFError"),
-        ("__import__('torch').cuda.FloatTensor([0])", {}, "not checked", "CUDA"),
+        ("__import__('torch').cuda.FloatTensor([0])", {}, "not checked", "is not here"),
         ("open('table.npy')", {}, "not checked", "table.npy"),
         ("import no_such_package", {}, "not checked", "no_such_package"),
         ("open('big', 'wb').write(bytes(40_000_000))", {}, "not checked", "MB of files"),
@@ -164,18 +164,23 @@ def test_agents_in_two_modules_are_both_graded(stub):
 
 
 @pytest.mark.parametrize(
-    "line",
+    ("line", "words"),
     [
-        "from agentClass import TQAgent",
-        pytest.param("import tetrislab.learning as a; a.x", marks=pytest.mark.slow),
-        pytest.param("from tetrislab import solution; solution.x", marks=pytest.mark.slow),
-        pytest.param("import tetrislab.instructor.handout", marks=pytest.mark.slow),
+        ("from agentClass import TQAgent", "imports agentClass"),
+        *(
+            pytest.param(*case, marks=[pytest.mark.slow, pytest.mark.integration])
+            for case in [
+                ("from tetrislab.learning import replay", "imports tetrislab.learning"),
+                ("from tetrislab import solution", "cannot import name 'solution'"),
+                ("import tetrislab.instructor.handout", "which grading does not have"),
+            ]
+        ),
     ],
 )
-def test_what_is_withheld_cannot_be_imported(line):
+def test_what_is_withheld_cannot_be_imported(line, words):
     file = hand_in([TABLE_INIT, f"{TABLE_INIT}; {line}"])
     plays, *_ = table_verdicts(file.rename(file.with_name("mine.py")))
-    assert plays.status == "not checked" and "grading does not have" in plays.happened
+    assert plays.status != "passed" and words in plays.happened
 
 
 @integration

@@ -50,8 +50,9 @@ class StandIns:
         self.importing = True
 
     def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
-        absent = is_within(name, self.names)
-        return ModuleSpec(name, self, is_package=True) if absent else None  # type: ignore[arg-type]
+        if not is_within(name, self.names):
+            return None
+        return ModuleSpec(name, self, origin="a stand-in", is_package=True)  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> None:
         return None

@@ -156,7 +156,8 @@ def test_table_explored_update(table: Subject) -> None:
             mistake(
                 "a move that pays 0 and leads to a state with a good placement becomes the best.",
                 f"with epsilon={EPSILON}, it did not always.",
-                "the target: it takes the next state's highest Q, whichever move is made there.",
+                "whether a random move is updated too, and the target: it takes the next state's "
+                "highest Q, whichever move is made there.",
             )
 
 
