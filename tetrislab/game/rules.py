@@ -40,12 +40,13 @@ def height(column: int) -> int:
     return rows
 
 
-@compilable
+@compiled
 def landing_row(board: np.ndarray, shape: np.ndarray, x: int) -> int:
     """The row at which a tile with its left edge in column `x` comes to rest."""
     y = 0
     for i in range(len(shape)):
-        y = max(y, height(board[wrap(x + i, len(board))]) - shape[i, 0])
+        while board[wrap(x + i, len(board))] >> (y + shape[i, 0]):  # a cell is this high or higher
+            y += 1
     return y
 
 
@@ -55,7 +56,7 @@ def wrap(x: int, n_col: int) -> int:
     return x if 0 <= x < n_col else x % n_col  # the test saves a slow division
 
 
-@compilable
+@compiled
 def drop(board: np.ndarray, n_row: int, shape: np.ndarray, x: int) -> int:
     """Drop a tile onto `board`, in place. Returns the number of cleared rows, or LOST."""
     y = landing_row(board, shape, x)

@@ -18,18 +18,19 @@ class Arrays(NamedTuple):
     keys: np.ndarray  # these two are an Index
     slots: np.ndarray
     rows: np.ndarray  # [state number]: its row of `values`
-    values: np.ndarray  # row 0 is shared by all states that still have their initial values
+    values: np.ndarray  # row 0 is shared by all states with the initial values, which spare rows have too
     used: np.ndarray  # how many states there are, and how many rows
 
 
 @compilable
 def number_of(table: Arrays, state: np.ndarray, add: bool) -> int:
     """The state's number. A new state gets the next one if `add`, and else ABSENT."""
-    slot = slot_of(table.keys, table.slots, state)
-    if add and table.slots[slot] == ABSENT:
-        insert(table.keys, table.slots, slot, state, table.used[0])
-        table.used[0] += 1
-    return table.slots[slot]
+    keys, slots, _, _, used = table
+    slot = slot_of(keys, slots, state)
+    if add and slots[slot] == ABSENT:
+        insert(keys, slots, slot, state, used[0])
+        used[0] += 1
+    return slots[slot]
 
 
 @compilable
@@ -42,8 +43,6 @@ def set_q(table: Arrays, number: int, action: int, q: float) -> None:
     if table.rows[number] == 0 and q != table.values[0, action]:
         table.rows[number] = table.used[1]
         table.used[1] += 1
-        for each in range(table.values.shape[1]):
-            table.values[table.rows[number], each] = table.values[0, each]
     table.values[table.rows[number], action] = q
 
 
@@ -59,10 +58,10 @@ def row_of(
     return 0 if number == ABSENT else rows[number]
 
 
-def with_room(array: np.ndarray, length: int) -> np.ndarray:
+def with_room(array: np.ndarray, length: int, filling: np.ndarray | int) -> np.ndarray:
     if len(array) >= length:
         return array
-    larger = np.zeros((2 * length, *array.shape[1:]), array.dtype)
+    larger = np.full((2 * length, *array.shape[1:]), filling, array.dtype)
     larger[: len(array)] = array
     return larger
 
@@ -97,8 +96,8 @@ class ArrayTable:
     def opened(self, room: int) -> Iterator[Arrays]:
         """For compiled code, which checks no index: it may add at most `room` states."""
         self.index.make_room(room)
-        self.rows = with_room(self.rows, len(self) + room)
-        self.values = with_room(self.values, self.n_rows + room)
+        self.rows = with_room(self.rows, len(self) + room, 0)
+        self.values = with_room(self.values, self.n_rows + room, self.values[0])
         used = np.array([len(self), self.n_rows])
         yield Arrays(self.index.keys, self.index.slots, self.rows, self.values, used)
         self.index.size, self.n_rows = used.tolist()
