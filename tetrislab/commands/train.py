@@ -64,7 +64,7 @@ def train(
 
     lock = sole_writer(path, is_new=path != source) if path else contextlib.nullcontext()
     with lock, torch_for_small_networks(params):
-        training = Training(params, code)
+        training = Training(params, code, code.digest(params))
         if source and saved:
             training.resume(saved, str(source))
             if path == source and saved.code not in ("", training.digest):

@@ -40,16 +40,6 @@ def height(column: int) -> int:
     return rows
 
 
-@compiled
-def landing_row(board: np.ndarray, shape: np.ndarray, x: int) -> int:
-    """The row at which a tile with its left edge in column `x` comes to rest."""
-    y = 0
-    for i in range(len(shape)):
-        while board[wrap(x + i, len(board))] >> (y + shape[i, 0]):  # a cell is this high or higher
-            y += 1
-    return y
-
-
 @compilable
 def wrap(x: int, n_col: int) -> int:
     """A tile that spawns sticking out wraps round, as in the course's game."""
@@ -57,13 +47,19 @@ def wrap(x: int, n_col: int) -> int:
 
 
 @compiled
-def drop(board: np.ndarray, n_row: int, shape: np.ndarray, x: int) -> int:
-    """Drop a tile onto `board`, in place. Returns the number of cleared rows, or LOST."""
-    y = landing_row(board, shape, x)
+def drop(board: np.ndarray, n_row: int, shape: np.ndarray, x: int) -> tuple[int, int]:
+    """Drop a tile with its left edge in column `x` onto `board`, in place.
+
+    Returns the row at which it comes to rest, and the number of cleared rows or LOST.
+    """
+    y = 0
+    for i in range(len(shape)):
+        while board[wrap(x + i, len(board))] >> (y + shape[i, 0]):  # a cell is this high or higher
+            y += 1
     for i in range(len(shape)):
         bottom, top = y + shape[i, 0], y + shape[i, 1]
         if top > n_row:
-            return LOST  # the columns to the left stay written, as in the course's game
+            return y, LOST  # the columns to the left stay written, as in the course's game
         board[wrap(x + i, len(board))] |= (1 << top) - (1 << bottom)
 
     full_rows = -1
@@ -76,24 +72,19 @@ def drop(board: np.ndarray, n_row: int, shape: np.ndarray, x: int) -> int:
             board[c] = (board[c] & below) | ((board[c] >> 1) & ~below)
         full_rows &= below
         cleared += 1
-    return cleared
+    return y, cleared
 
 
 @compiled
 def to_columns(cells: np.ndarray) -> np.ndarray:
     """The course's array of +1 and -1 as a board of columns."""
     board = np.empty(cells.shape[1], np.int64)
-    read_cells(cells, board)
-    return board
-
-
-@compilable
-def read_cells(cells: np.ndarray, board: np.ndarray) -> None:
     for c in range(cells.shape[1]):
         column = 0
         for r in range(cells.shape[0]):
             column |= (cells[r, c] > 0) << r
         board[c] = column
+    return board
 
 
 @compilable
@@ -107,10 +98,8 @@ def write_cells(board: np.ndarray, cells: np.ndarray) -> None:
 @compiled
 def drop_on_cells(cells: np.ndarray, shape: np.ndarray, x: int) -> tuple[int, int]:
     """`drop` for the course's array. Returns the landing row and the result of the drop."""
-    board = np.empty(cells.shape[1], np.int64)
-    read_cells(cells, board)
-    y = landing_row(board, shape, x)
-    cleared = drop(board, len(cells), shape, x)
+    board = to_columns(cells)
+    y, cleared = drop(board, len(cells), shape, x)
     write_cells(board, cells)
     return y, cleared
 
@@ -189,9 +178,9 @@ def make_game(source: Any) -> Game:
 
 @compilable
 def place(game: Game, board: np.ndarray, tile: int, action: int) -> int:
-    """`drop` by action number."""
+    """`drop` by action number. Returns the number of cleared rows, or LOST."""
     x, width = game.placements[tile, action, 0], game.placements[tile, action, 2]
-    return drop(board, game.N_row, game.shapes[tile, action, :width], x)
+    return drop(board, game.N_row, game.shapes[tile, action, :width], x)[1]
 
 
 @compilable

@@ -89,11 +89,11 @@ def train_job(job: Job) -> bytes:
     cls = job.class_copy.cls if job.class_copy else None
     with torch_for_small_networks(job.params), in_a_copy_of(job.files) as folder:
         file = folder / next(iter(job.files)) if job.files else None
-        training = Training(job.params, AgentCode(cls, file))
+        code = AgentCode(cls, file)
+        digest = job.class_copy.digest if job.class_copy else code.digest(job.params)
+        training = Training(job.params, code, digest)
         if job.files:
             training.trained_by["file"] = str(job.agent_file or "")
-        if job.class_copy:
-            training.digest = job.class_copy.digest
         save_test = SaveTest(training)
         while not training.finished:
             training.advance(save_test.until)

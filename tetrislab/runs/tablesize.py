@@ -13,7 +13,7 @@ SAMPLE = 200  # entries of a container that are measured
 def table_size(agent: Any) -> tuple[int, int]:
     """Its number of states, which an array does not tell, and its bytes."""
     tables = [v for name, v in vars(agent).items() if name != "reward_tots" and may_be_table(v)]
-    table = max(tables, key=lambda table: bytes_in(table, set()), default={})
+    table: Any = max(tables, key=lambda table: bytes_in(table, set()), default={})
     parts = table if isinstance(table, list) else [table]
     return sum(
         len(part) for part in parts if isinstance(part, dict) or hasattr(part, "to_arrays")

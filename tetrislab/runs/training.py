@@ -31,7 +31,8 @@ MOVES_AT_ONCE = 50_000  # by an agent that has `play_games`
 class Training:
     """One agent on one board. Between calls, the last tile of a game has just been dropped."""
 
-    def __init__(self, params: Params, code: AgentCode) -> None:
+    def __init__(self, params: Params, code: AgentCode, digest: str = "") -> None:
+        """`digest` tells this version of the code from others, in the file."""
         cls = code.class_for(params)
         self.params, self.code = params, AgentCode(cls)
         self.agent = make_agent(params, cls)
@@ -41,7 +42,7 @@ class Training:
         self.board = make_board(params, self.agent)
         self.snapshots = Snapshots(self.agent, self.board)
         speed_up_attributes(self.agent, self.board)
-        self.digest = code.digest(params)
+        self.digest = digest
         self.trained_by = {"class": cls.__name__}
         self.trained_by |= {"file": str(code.file)} if code.file else {"module": cls.__module__}
         self.returns = np.zeros(params.episode_count)
