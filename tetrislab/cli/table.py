@@ -96,6 +96,12 @@ FOR_INSTRUCTORS = {
         "make the student's package and the Gradescope autograder",
         ("seed",),
     ),
+    "band": Command(
+        "instructor.band",
+        "",
+        "measure and store where 90% of correct agents lie; by default in task 2a",
+        ("param_set", "seeds", "workers"),
+    ),
     "lecture": Command(
         "instructor.lecture",
         "NAME",

@@ -118,6 +118,7 @@ def draw(run: Run, beside: Path | None, may_replace: bool) -> Path | None:
 
 
 def summary_of(run: Run, path: Path | None, picture: Path | None, code: AgentCode) -> Result:
+    from tetrislab.runs.bands import Band
     from tetrislab.runs.summary import last_tenth
     from tetrislab.runs.tablesize import size_in_words
 
@@ -140,6 +141,10 @@ def summary_of(run: Run, path: Path | None, picture: Path | None, code: AgentCod
         *value_in_words(run.results),
         *run.notes,
     ]
+    if run.band:
+        band = Band(**run.band)
+        data |= {"within_band": band.holds(run.reward_tots), "band": band.last_tenth}
+        lines.insert(1, band.verdict(run.reward_tots))
     if params.agent in TABLES:
         _, moves, states, size = run.milestones[-1].tolist()
         data |= {"moves": moves, "table_states": states, "table_bytes": size}

@@ -10,8 +10,10 @@ from tetrislab.course.archives import check_replaceable, write_zip
 from tetrislab.errors import InputError
 from tetrislab.instructor import assignment, release
 from tetrislab.instructor.autograder import SEED_FILE
+from tetrislab.instructor.band import bands_of_the_course
 from tetrislab.instructor.pictures import pictures
 from tetrislab.instructor.variant import check_course, new_seed, try_tasks
+from tetrislab.runs.bands import as_json
 from tetrislab.saving.disk import write_atomically
 
 # These hold the answers and their parts, or are of no use in the homework.
@@ -72,8 +74,9 @@ def handout(folder: str | Path, *, seed: int | None = None) -> Result:
     check_replaceable(zip_path)
     check_course()
     try_tasks()
-    texts = student_files()
-    files = {name: text.encode() for name, text in texts.items()} | pictures()
+    bands = bands_of_the_course()
+    texts = student_files() | {"tetrislab/runs/bands.json": as_json(list(bands.values()))}
+    files = {name: text.encode() for name, text in texts.items()} | pictures(bands)
     for name, content in files.items():
         write_atomically(folder / name, content)
     texts |= autograder_files(texts["requirements.txt"]) | {SEED_FILE: str(seed)}
@@ -83,4 +86,6 @@ def handout(folder: str | Path, *, seed: int | None = None) -> Result:
         f"For Gradescope:    {zip_path}",
         f"Task 2b's games there come from seed={seed}. Given that, grade plays the same ones.",
     ]
+    if "2a" not in bands:
+        lines.append("Task 2a has no expected curve for these settings: run band, then handout.")
     return Result({"handout": str(folder), "autograder": str(zip_path), "seed": seed}, lines)

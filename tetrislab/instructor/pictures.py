@@ -8,11 +8,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
+from matplotlib.ticker import EngFormatter
 
 from gameboardClass import TGameBoard
 from params import POINTS, PRESETS
 from tetrislab.course.handin import PICTURES
 from tetrislab.game.tiles import Shape, make_tiles
+from tetrislab.runs.bands import Band
+from tetrislab.runs.summary import smoothing_for
 from tetrislab.views import plots
 
 Cells = list[list[int]]  # each is [column, row]
@@ -78,7 +81,22 @@ def drop_figure() -> Figure:
     return figure
 
 
-def pictures() -> dict[str, bytes]:
+def curves_figure(bands: dict[str, Band]) -> Figure:
+    figure = Figure(figsize=(10, 5.6), layout="constrained")
+    for number, (task, band) in enumerate(bands.items(), 1):
+        axes = figure.add_subplot(2, 3, number)
+        axes.fill_between(band.episodes, band.low, band.high, fc=plots.BAND, ec="#5f7350")
+        axes.set(title=f"Task {task}", xlabel="episode")
+        axes.set_ylabel(f"return, average over {smoothing_for(band.episodes[-1]):,}")
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        axes.grid(alpha=0.25)
+    for axes in figure.axes[1:]:
+        axes.sharey(figure.axes[0])
+    figure.axes[0].autoscale()
+    return figure
+
+
+def pictures(bands: dict[str, Band]) -> dict[str, bytes]:
     """By their paths in the handout."""
-    figures = {"tiles": tiles_figure(), "drop": drop_figure()}
+    figures = {"tiles": tiles_figure(), "drop": drop_figure(), "curves": curves_figure(bands)}
     return {f"{PICTURES}/{name}.png": plots.image(figure) for name, figure in figures.items()}

@@ -18,7 +18,9 @@ class Arrays(NamedTuple):
     keys: np.ndarray  # these two are an Index
     slots: np.ndarray
     rows: np.ndarray  # [state number]: its row of `values`
-    values: np.ndarray  # row 0 is shared by all states with the initial values, which spare rows have too
+    values: (
+        np.ndarray
+    )  # row 0 is shared by all states with the initial values, which spare rows have too
     used: np.ndarray  # how many states there are, and how many rows
 
 

@@ -23,6 +23,11 @@ def moving_average(returns: np.ndarray, window: int = 100) -> np.ndarray:
     return sums / np.minimum(np.arange(1, len(returns) + 1), window)
 
 
+def smoothing_for(episode_count: int) -> int:
+    """The episodes in a plot's steadiest moving average. In a long run, 100 are too few."""
+    return episode_count // 50 if episode_count >= 50_000 else 100
+
+
 def last_tenth(returns: np.ndarray) -> float:
     return float(returns[-max(1, len(returns) // 10) :].mean())
 

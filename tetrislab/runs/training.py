@@ -11,6 +11,7 @@ from params import TABLES, Params
 from tetrislab.errors import DivergedError, InputError
 from tetrislab.planning.agreement import departure
 from tetrislab.runs.agentcode import AgentCode
+from tetrislab.runs.bands import band_for
 from tetrislab.runs.build import make_agent, make_board, speed_up_attributes
 from tetrislab.runs.evaluation import Evaluation
 from tetrislab.runs.networks import has_stepped, losses_seen
@@ -47,6 +48,7 @@ class Training:
         self.trained_by |= {"file": str(code.file)} if code.file else {"module": cls.__module__}
         self.returns = np.zeros(params.episode_count)
         self.milestones: dict[int, list[int]] = {}
+        self.takes_checkpoints = True
         self.checkpoints: dict[int, list[float]] = {}
         self.losses = np.full(0 if params.agent in TABLES else params.episode_count, np.nan)
         self.new_losses: list[float] = []  # of each step in the latest episode
@@ -95,7 +97,7 @@ class Training:
         `play` takes the place of either.
         """
         start = self.episode
-        if start in CHECKPOINTS and start not in self.checkpoints:
+        if start in CHECKPOINTS and start not in self.checkpoints and self.takes_checkpoints:
             self.note_value()
         try:
             if self.plays_whole_games and not play:
@@ -191,6 +193,8 @@ class Training:
                 run.arrays |= make_proof(player, (move.position for move in moves))
         except Exception as error:  # whatever goes wrong in playing the run, it is kept
             run.notes.append(f"No value: loading and playing the strategy gave {error!r}.")
+        if is_final and not self.exited and (band := band_for(self.params)):
+            run.band = band._asdict()
         if is_final and len(self.losses) and not has_stepped(self.agent):
             run.notes.append(
                 f"The optimizer never made a step. The run had {self.board.moves:,} moves, and "

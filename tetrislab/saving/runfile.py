@@ -41,6 +41,7 @@ class Run:
     trained_by: dict[str, str] = field(default_factory=dict)  # the agent's class, module and file
     notes: list[str] = field(default_factory=list)  # what its user should know about the results
     not_kept: list[str] = field(default_factory=list)  # why the file is not the whole agent
+    band: dict[str, Any] = field(default_factory=dict)  # of correct agents: see runs/bands.py
     format_version: int = FORMAT_VERSION
     agent: Any = field(default=None, repr=False)  # only straight after training
     stop_signal: int = 0  # if one ended the training early
@@ -87,7 +88,7 @@ def encode(run: Run) -> bytes:
     with h5py.File(buffer, "w", libver="v110") as file:
         file.attrs["format_version"] = run.format_version
         file.attrs["settings"] = np.bytes_(json.dumps(dataclasses.asdict(run.params)))
-        for name in "results", "trained_by", "notes", "not_kept":
+        for name in "results", "trained_by", "notes", "not_kept", "band":
             file.attrs[name] = np.bytes_(json.dumps(getattr(run, name)))
         if run.code:
             file.attrs["code"] = np.bytes_(run.code)
@@ -191,5 +192,6 @@ def decode(file: h5py.File, groups: tuple[str, ...]) -> Run:
         trained_by=dict(json.loads(file.attrs.get("trained_by", "{}"))),
         notes=list(json.loads(file.attrs.get("notes", "[]"))),
         not_kept=list(json.loads(file.attrs.get("not_kept", "[]"))),
+        band=dict(json.loads(file.attrs.get("band", "{}"))),
         format_version=version,
     )

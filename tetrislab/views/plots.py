@@ -11,11 +11,12 @@ from matplotlib.ticker import LogFormatter, StrMethodFormatter
 
 from tetrislab.notebook import in_notebook, show
 from tetrislab.runs.comparing import margin_95
-from tetrislab.runs.summary import Summary, moving_average, policy_name
+from tetrislab.runs.summary import Summary, moving_average, policy_name, smoothing_for
 from tetrislab.saving.disk import write_atomically
 from tetrislab.saving.runfile import Run
 
 MAX_DOTS = 50_000
+BAND = "#c9d9bc"
 CREATOR = "tetrislab plot"  # written into each file
 
 
@@ -59,6 +60,9 @@ def returns_figure(runs: dict[str, Run]) -> Figure:
     first = next(iter(runs.values())).params
     title = f"Task {first.task}: {first.agent} on {first.N_row}x{first.N_col}, seed {first.seed}"
     figure, axes = new_plot(title if alone else "Return per episode, and its mean over 100")
+    if alone and (band := next(iter(runs.values())).band):
+        label = f"90% of correct agents, average over {smoothing_for(first.episode_count):,}"
+        axes.fill_between(band["episodes"], band["low"], band["high"], color=BAND, label=label)
     for i, (name, run) in enumerate(runs.items()):
         returns, colour = run.reward_tots, f"C{i}"
         episodes = np.arange(1, len(returns) + 1)
@@ -69,14 +73,14 @@ def returns_figure(runs: dict[str, Run]) -> Figure:
             episodes[::step], returns[::step], ".", ms=3, mew=0, color=colour, alpha=opacity,
             label=dots if alone else None,
         )  # fmt: skip
-        long = len(returns) >= 50_000  # then the mean over 100 is itself a noisy band
+        window = smoothing_for(len(returns))
+        long = window > 100
         axes.plot(
             episodes, moving_average(returns), color="C1" if alone else colour, zorder=3,
             lw=0.5 if long else 1.6, alpha=0.5 if long and not alone else 1,
             label="moving average over 100" if alone else literal(name),
         )  # fmt: skip
         if long:
-            window = len(returns) // 50
             axes.plot(
                 episodes[::100], moving_average(returns, window)[::100], zorder=4, lw=1.6,
                 color="#7a2e00" if alone else colour,

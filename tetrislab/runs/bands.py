@@ -1,0 +1,98 @@
+"""Where 90% of correct agents lie with a task's settings. instructor/band.py measures that."""
+
+import json
+import random
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from params import TABLES, Params
+from tetrislab.game.rules import placements_of
+from tetrislab.runs.build import make_board
+from tetrislab.runs.isolation import seeded_for_now
+from tetrislab.runs.summary import last_tenth, moving_average, smoothing_for
+
+FILE = Path(__file__).with_name("bands.json")
+POINTS = 100
+
+
+class Band(NamedTuple):
+    measured_with: dict[str, Any]
+    rules: float
+    seeds: int
+    episodes: list[int]
+    low: list[float]  # of the moving average at those episodes
+    high: list[float]
+    last_tenth: list[float]  # the lowest and highest mean over the last tenth
+
+    def holds(self, returns: np.ndarray) -> bool:
+        low, high = self.last_tenth
+        return low <= round(last_tenth(returns), 3) <= high
+
+    def verdict(self, returns: np.ndarray) -> str:
+        low, high = self.last_tenth
+        where = "within" if self.holds(returns) else "outside"
+        return (
+            f"Its last tenth lies {where} the range of 90% of correct agents, {low:.1f} to "
+            f"{high:.1f}. The checks decide the mark, and not this range."
+        )
+
+
+def conditions(params: Params) -> dict[str, Any]:
+    settings = params.game._asdict() | params.agent_settings()
+    settings.pop("device", None)
+    return settings | {"agent": "table" if params.agent in TABLES else params.agent}
+
+
+def trace_of_rules(params: Params) -> float:
+    """A sum over some random games, which an edit to the rules would change."""
+    with seeded_for_now(0):
+        board, total = make_board(replace(params, seed=0), None), 0
+    choices, placements = random.Random(0), placements_of(board.tiles, board.N_col)
+    for move in range(1000):
+        board.fn_move(*choices.choice(placements[board.cur_tile_type]))
+        total += move * board.fn_drop()
+        if board.gameover:
+            board.fn_restart()
+    return total
+
+
+def stored_bands() -> list[Band]:
+    return [Band(**entry) for entry in json.loads(FILE.read_bytes())]
+
+
+def band_for(params: Params) -> Band | None:
+    """Only for the very settings and rules with which it was measured."""
+    fitting = (band for band in stored_bands() if band.measured_with == conditions(params))
+    return next((band for band in fitting if band.rules == trace_of_rules(params)), None)
+
+
+def outline(returns: np.ndarray) -> np.ndarray:
+    """What a band takes from one run: its moving average at some episodes, then its last tenth."""
+    average = moving_average(returns, smoothing_for(len(returns)))
+    return np.append(average[np.array(episodes_shown(len(returns))) - 1], last_tenth(returns))
+
+
+def episodes_shown(episode_count: int) -> list[int]:
+    return np.unique(np.linspace(1, episode_count, POINTS).astype(int)).tolist()
+
+
+def band_of(params: Params, outlines: list[np.ndarray]) -> Band:
+    # With this method, a further run falls between the two quantiles 90% of the time.
+    low, high = np.quantile(outlines, [0.05, 0.95], axis=0, method="weibull").round(3).tolist()
+    episodes = episodes_shown(params.episode_count)
+    return Band(
+        conditions(params),
+        trace_of_rules(params),
+        len(outlines),
+        episodes,
+        low[:-1],
+        high[:-1],
+        [low[-1], high[-1]],
+    )
+
+
+def as_json(bands: list[Band]) -> str:
+    return "[\n" + ",\n".join(json.dumps(band._asdict()) for band in bands) + "\n]\n"
