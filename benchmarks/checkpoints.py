@@ -1,4 +1,4 @@
-"""What the greedy values at checkpoints cost a training: python benchmarks/checkpoints.py WORDS...
+"""What the values at checkpoints cost a training: python benchmarks/checkpoints.py WORDS...
 
 The words are those of tetris.py, as in `param_set=1c seed=0`.
 """
@@ -28,8 +28,8 @@ def count_time_in(name):
 
 
 count_time_in("advance")
-count_time_in("note_greedy_value")  # which `advance` calls
+count_time_in("note_value")  # which `advance` calls
 tetris.main()
-cost = seconds["note_greedy_value"]
+cost = seconds["note_value"]
 training = seconds["advance"] - cost
 print(f"CPU seconds: checkpoints {cost:.3f}, training {training:.3f} ({cost / training:.1%})")

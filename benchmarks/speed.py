@@ -21,6 +21,7 @@ from recipes import write_recipe
 from gameboardClass import TGameBoard
 from params import PARAM_TASK1c, PARAM_TASK2a
 from tetrislab.game.tiles import make_tiles
+from tetrislab.runs.agentcode import AgentCode
 from tetrislab.runs.build import torch_for_small_networks
 from tetrislab.runs.training import Training
 
@@ -63,6 +64,12 @@ def by_training(training, moves):
     return play
 
 
+def training(params, file=None):
+    made = Training(params, AgentCode(file=file))
+    made.takes_checkpoints = False  # benchmarks/checkpoints.py times those
+    return made
+
+
 def plain_agent(agent):
     plain.Board(4, 4, make_tiles(2), 50, agent, 1)
     return agent
@@ -95,12 +102,13 @@ def table():
     with tempfile.TemporaryDirectory() as folder:
         files = {name: write_recipe(name, folder) for name in ("sarsa", "double_q", "shaped")}
         files = {"ours": None, **files, "a student's array": ROOT / "benchmarks/array_student.py"}
-        trainings = {name: Training(params, file) for name, file in files.items()}
-        contestants = {name: by_training(each, 500_000) for name, each in trainings.items()}
-        contestants["ours, compiled=0"] = by_training(Training(params, compiled=False), 30_000)
+        trainings = {name: training(params, file) for name, file in files.items()}
+        contestants = {name: by_training(each, 30_000) for name, each in trainings.items()}
+        compiled = training(replace(params, agent="compiled"))
+        contestants["agent=compiled"] = by_training(compiled, 1_000_000)
         contestants["plain"] = by_turns(plain_agent(plain.TQAgent(0.2, 0.001, 10**6)), 30_000)
+        side_by_side(contestants, rounds=6)  # early on, most values are tied
         report("Task 1c, per move", side_by_side(contestants))
-    assert all(training.loop for training in trainings.values())
 
 
 def dqn():
@@ -108,7 +116,7 @@ def dqn():
     from stable_baselines3 import DQN
 
     # With a full buffer and little exploration, as in most of task 2a's moves.
-    ours = by_training(Training(replace(PARAM_TASK2a, seed=0, epsilon_scale=1)), 1000)
+    ours = by_training(training(replace(PARAM_TASK2a, seed=0, epsilon_scale=1)), 1000)
     theirs = by_turns(plain_agent(plain.TDQNAgent(0.001, 0.001, 1, 10_000, 32, 100, 10_000)), 1000)
     model = DQN(
         "MlpPolicy", gymnasium.make("tetrislab:Tetris4x4-v0"), learning_rate=0.001, gamma=1,
@@ -142,13 +150,12 @@ def seconds(*words, **environment):
 
 def commands():
     tetris = str(ROOT / "tetris.py")
-    seconds(tetris, "param_set=1a")
-    ours = float(np.median([seconds(tetris, "param_set=1c", f"seed={seed}") for seed in range(5)]))
-    whole = seconds(__file__, "--plain-1c")
-    report("Task 1c, the whole command", {"ours": ours, "plain": whole}, "s ")
-    sweep = tetris, "sweep", "param_set=1c", "seeds=32"
-    times = {f"32 seeds, workers={n}": seconds(*sweep, f"workers={n}") for n in (2, 1)}
-    report("Sweep of task 1c", times | {"plain, one seed": whole}, "s ", "plain, one seed")
+    compiled = tetris, "param_set=1c", "agent=compiled"
+    seconds(*compiled)
+    times = {"agent=compiled": np.median([seconds(*compiled, f"seed={n}") for n in range(5)])}
+    times |= {"ours": seconds(tetris, "param_set=1c", "seed=0")}
+    times |= {"plain": seconds(__file__, "--plain-1c")}
+    report("Task 1c, the whole command", times, "s ")
 
 
 if __name__ == "__main__":

@@ -29,6 +29,7 @@ PLAIN = (ROOT / "benchmarks/plain.py").read_text()
 VARIANT = """
 for task in "1a", "1b", "1c", "2a":
     PRESETS[task] = replace(PRESETS[task], N_row=5, max_tile_count=30, gamma=0.9)
+    PRESETS[task] = replace(PRESETS[task], episode_count=min(PRESETS[task].episode_count, 2000))
     globals()[f"PARAM_TASK{task}"] = PRESETS[task]
 POINTS = {"1a": 10, "1b": 5, "1c": 5, "1d": 0, "2a": 20, "2b": 4}
 THRESHOLDS_2B = {10: 0.5, 200: 1}
@@ -217,6 +218,9 @@ def test_a_variant_from_params_to_the_marks():
     assert "no discount" not in text and "(10 + 0.9 * 8 - 5) = 7.44" in text
     assert "| 10 | 2 |\n| 200 | 4 |" in text
     assert Path("out/agentClass.py").read_text().count("gamma: float = 0.9") == 2
+
+    bands = json.loads(Path("out/tetrislab/runs/bands.json").read_text())
+    assert [band["measured_with"]["N_row"] for band in bands] == [5, 5, 5, 8]  # and none for 2a
 
     obeys = PLAIN.replace("reward + future", "reward + 0.9 * future")
     obeys = obeys.replace("torch.where(done, 0, future)", "torch.where(done, 0, 0.9 * future)")
