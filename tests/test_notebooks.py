@@ -93,7 +93,7 @@ def test_the_tour(monkeypatch):
     text = "".join(text for text, _, _ in found)
     for name in "Sarsa minus", "DoubleQ minus", "DoubleDQN minus":
         assert name in text
-    assert "200000/200000" in text and sum(len(kinds) for _, kinds, _ in found) == 7
+    assert "30000/30000" in text and sum(len(kinds) for _, kinds, _ in found) == 7
 
 
 CELL_CLASS = """

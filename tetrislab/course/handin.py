@@ -117,7 +117,7 @@ def gather(folder: Path) -> tuple[dict[str, bytes], list[str]]:
     for task in tasks:
         if any(name.startswith(f"plots/{task}.") for name in files):
             continue
-        command = f"python tetris.py human_player=0 param_set={task}{FURTHER_WORDS.get(task, '')}"
+        command = f"python tetris.py train param_set={task}{FURTHER_WORDS.get(task, '')}"
         if task not in runs:
             rest = "" if task in FURTHER_WORDS else ", with no other setting."
             missing.append(f"The plot for {task}: run {command}{rest}")
