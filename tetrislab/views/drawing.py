@@ -7,6 +7,7 @@ os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 
 import numpy as np
 import pygame
+import pygame.freetype
 from pygame import Color, Rect, Surface
 
 from tetrislab.views.scene import FREE, Piece, Scene
@@ -19,13 +20,16 @@ MARGIN, PANEL = 28, 270
 
 
 @cache
-def font(size: int) -> pygame.font.Font:
-    pygame.font.init()
-    return pygame.font.Font(None, size)
+def font() -> pygame.freetype.Font:
+    """pygame.font spaces the letters of this same typeface unevenly."""
+    pygame.freetype.init()
+    typeface = pygame.freetype.Font(None)
+    typeface.pad = True  # every line is equally high
+    return typeface
 
 
 def write(surface: Surface, text: str, size: int, colour: Color, **anchor: tuple[int, int]) -> None:
-    image = font(size).render(text, True, colour)
+    image, _ = font().render(text, colour, size=round(0.68 * size))
     surface.blit(image, image.get_rect(**anchor))
 
 
