@@ -198,7 +198,7 @@ def test_the_hand_in_takes_each_tasks_latest_real_run_and_names_what_is_missing(
         "Your answers for 1d, 2a, 2b",
         "Your strategy for 2b",
     ]
-    assert "human_player=0 param_set=1b" in missing[1]
+    assert "train param_set=1b" in missing[1]
 
     make_files({"agentClass.py": "# A comment\n" + PLAIN.replace("Adam(", "SGD(")})
     assert gather(Path())[1] == missing

@@ -22,7 +22,7 @@ def play(strategy: Path | None = None, *, game_loop: Callable, **settings: Any) 
         code = AgentCode.taken_from(settings)
         params = settings_for(settings.pop("param_set"), settings)
 
-    from tetrislab.runs.build import make_board
+    from tetrislab.runs.build import make_board, torch_for_small_networks
     from tetrislab.runs.player import playing
     from tetrislab.views.screen import close_screen
     from tetrislab.views.shown_board import Repeater, ShownBoard
@@ -32,6 +32,7 @@ def play(strategy: Path | None = None, *, game_loop: Callable, **settings: Any) 
     with ExitStack() as stack:
         stack.callback(close_screen)
         if strategy:
+            stack.enter_context(torch_for_small_networks(params))
             agent: Any = Repeater(stack.enter_context(playing(source, params, code)))
         else:
             agent = code.class_named("THumanAgent")()

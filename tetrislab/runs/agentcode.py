@@ -16,7 +16,15 @@ from tetrislab.errors import InputError, unknown
 from tetrislab.notebook import follow_edits, in_notebook
 from tetrislab.runs.agentfile import Files, digest_of_class, files_for, import_agent_file
 from tetrislab.saving.variables import is_library
-from tetrislab.settings import FIELDS, KINDS, check_torch, preset_for, settings_for, unused
+from tetrislab.settings import (
+    FIELDS,
+    KINDS,
+    check_torch,
+    needs_torch,
+    preset_for,
+    settings_for,
+    unused,
+)
 
 if TYPE_CHECKING:
     from tetrislab.saving.runfile import Run
@@ -84,6 +92,8 @@ class AgentCode:
         if params.agent == "optimal":
             return import_module("tetrislab.planning.optimal").OptimalAgent
         check_torch(params)
+        if needs_torch(params):
+            import_module("torch")  # now, so that it can be seeded
         kind = KINDS[params.agent]
         if not self and kind.module != "agentClass":
             return getattr(import_module(kind.module), kind.class_name)

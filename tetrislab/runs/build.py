@@ -3,7 +3,6 @@
 import random
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -101,8 +100,6 @@ def make_agent(params: Params, cls: type) -> Any:
             f"in task {params.task}, {cls.__name__} must take the arguments of "
             f"{KINDS[params.agent].class_name}: {', '.join(names)} ({error})"
         ) from error
-    if needs_torch(params):
-        import_module("torch")  # so that it is seeded
     seed_globals(params.seed)
     agent = cls(*positional, **settings)
     seed_generators(agent, params.seed)

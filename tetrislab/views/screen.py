@@ -7,7 +7,7 @@ from tetrislab.errors import InputError
 from tetrislab.views.drawing import BACKGROUND, DIM, font, pygame, write
 
 NO_DISPLAY = (
-    "no display to open a window on. Without one you can train, with human_player=0, "
+    "no display to open a window on. Without one you can use the command train, "
     "and record a strategy, with output=game.gif"
 )
 SPEEDS = [0.5, 1, 2, 4, 8, 16, 32, 64]  # tiles per second
