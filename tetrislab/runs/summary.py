@@ -32,10 +32,6 @@ def last_tenth(returns: np.ndarray) -> float:
     return float(returns[-max(1, len(returns) // 10) :].mean())
 
 
-def policy_name(is_greedy: bool | None) -> str:
-    return "greedy policy" if is_greedy else "policy with epsilon=0"
-
-
 @dataclass
 class Summary:
     label: str

@@ -76,7 +76,7 @@ class Training:
         """Returns the paths of what could not be restored."""
         upgraded = format1.upgraded(run, self.agent)
         lost = restore(self.agent, self.board, upgraded, ("strategy", "training"))
-        if run.format_version == 1:  # it holds no state
+        if run.format_version < 3 and not self.board.gameover:  # our state had another form
             self.agent.fn_read_state()
         if self.episode != len(run.reward_tots):
             raise ValueError("it has not one return for each game")

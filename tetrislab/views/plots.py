@@ -11,7 +11,7 @@ from matplotlib.ticker import LogFormatter, StrMethodFormatter
 
 from tetrislab.notebook import in_notebook, show
 from tetrislab.runs.comparing import margin_95
-from tetrislab.runs.summary import Summary, moving_average, policy_name, smoothing_for
+from tetrislab.runs.summary import Summary, moving_average, smoothing_for
 from tetrislab.saving.disk import write_atomically
 from tetrislab.saving.runfile import Run
 
@@ -86,7 +86,7 @@ def returns_figure(runs: dict[str, Run]) -> Figure:
                 color="#7a2e00" if alone else colour,
                 label=f"moving average over {window:,}" if alone else None,
             )  # fmt: skip
-        draw_greedy_values(axes, run, "#1f7a55" if alone else colour, labelled=i == 0)
+        draw_values(axes, run, "#1f7a55" if alone else colour, labelled=i == 0)
     lengths = [len(run.reward_tots) for run in runs.values()]
     if max(lengths) > 15 * min(lengths):  # or the shorter runs would vanish at the left edge
         axes.set_xscale("log")
@@ -96,7 +96,7 @@ def returns_figure(runs: dict[str, Run]) -> Figure:
     return figure
 
 
-def draw_greedy_values(axes: Axes, run: Run, colour: str, labelled: bool) -> None:
+def draw_values(axes: Axes, run: Run, colour: str, labelled: bool) -> None:
     rows = {row[0]: row for row in run.checkpoints.tolist()}
     end, results = len(run.reward_tots), run.results
     if run.value is not None:
@@ -104,7 +104,7 @@ def draw_greedy_values(axes: Axes, run: Run, colour: str, labelled: bool) -> Non
     if rows:
         episodes, values, margins = np.transpose(list(rows.values()))
         axes.vlines(episodes, values - margins, values + margins, colour, zorder=5)
-        label = f"{policy_name(results.get('greedy'))}, and its 95% interval" if labelled else None
+        label = "with epsilon=0, and its 95% interval" if labelled else None
         axes.plot(episodes, values, "D", color=colour, mec="white", zorder=6, label=label)
 
 
