@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from params import PRESETS
 from tetrislab import ROOT
-from tetrislab.settings import FIELDS, FOR_PLAYING, GAME, ONLY_FOR_PLAYING, SHIPPED
+from tetrislab.settings import FIELDS, FOR_PLAYING, GAME, LIMITS, ONLY_FOR_PLAYING, SHIPPED
 
 IS_HANDOUT = not (ROOT / "tetrislab" / "instructor" / "lectures").exists()
 
@@ -127,7 +127,7 @@ OPTIONS = {
     "games": Option(int, "games to evaluate on (default: 10,000, or 2,000 without luck)"),
     "seeds": Option(int, "seeds per setting, counted from seed or 0"),
     "train_2b": Option(bool, "1: train 2b for the report, not take the shipped strategy"),
-    "workers": Option(int, "processes to use (default: one per core)", (1, 512)),
+    "workers": Option(int, "processes to use (default: one per core)", LIMITS["workers"]),
     "scheduler": Option(str, "address of a Dask scheduler to run on"),
     "deadline": Option(str, "shows who was late; write it as 2026-01-15T23:59"),
     "layout": Option(str, "student, class or canvas: what PATH holds, if grade has to ask"),

@@ -26,13 +26,11 @@ def record(run: Run | str | Path, output: str | Path | None = None, **settings: 
     with torch_for_small_networks(params), playing(source, params, code) as player:
         board = make_board(params, Repeater(player), ShownBoard)
         gif = gif_of_game(board)
-    data, line = (
-        {"score": board.score, "moves": board.moves},
-        "Score {score:,.10g} in {moves} moves.",
-    )
+    data = {"score": board.score, "moves": board.moves}
+    line = f"Score {board.score:,.10g} in {board.moves} moves."
     if in_notebook():
         show(gif)
     if not path:
-        return Result(data, [line.format(**data)])
+        return Result(data, [line])
     write_atomically(path, gif)
-    return Result(data | {"file": str(path)}, [f"{line.format(**data)} Saved {path}"])
+    return Result(data | {"file": str(path)}, [f"{line} Saved {path}"])

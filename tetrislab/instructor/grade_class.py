@@ -12,6 +12,7 @@ from tetrislab.errors import InputError
 from tetrislab.instructor.sites import Student
 from tetrislab.saving.disk import check_writable, existing, new_name, scratch_folder
 
+GRADEBOOK_OPTIONS = {"output", "deadline", "layout", "seed"}
 WORKSHEET_OPTIONS = {"worksheet", "mark_column", "group_column"}
 
 
@@ -35,16 +36,10 @@ def with_lateness(student: Student, deadline: datetime | None) -> Student:
 
 
 def grade_class(*words: str | Path, **options: Any) -> Result:
-    """Its own options are output, deadline, layout and seed. The others are `mark_all`'s."""
+    """Options other than the gradebook's and the worksheet's go to `mark_all`."""
     paths = [existing(Path(word)) for word in words]
     if "param_set" in options:
-        if paths[1:] or options.keys() & {
-            "output",
-            "deadline",
-            "layout",
-            "seed",
-            *WORKSHEET_OPTIONS,
-        }:
+        if paths[1:] or options.keys() & (GRADEBOOK_OPTIONS | WORKSHEET_OPTIONS):
             raise InputError("param_set is for a look at one submission, and makes no gradebook")
         return grade(paths[0], **options)
     print(f"Reading {paths[0].resolve().name} ...", file=sys.stderr)

@@ -13,14 +13,15 @@ from tetrislab.learning.qtable import checked_arrays
 
 
 class Arrays(NamedTuple):
-    """A state is an array: the board's columns, then the tile. States are numbered as they come."""
+    """A state is an array: the board's columns, then the tile. States are numbered as they come.
+
+    Row 0 of `values` has the initial values, as spare rows do. States share it until a Q changes.
+    """
 
     keys: np.ndarray  # these two are an Index
     slots: np.ndarray
     rows: np.ndarray  # [state number]: its row of `values`
-    values: (
-        np.ndarray
-    )  # row 0 is shared by all states with the initial values, which spare rows have too
+    values: np.ndarray
     used: np.ndarray  # how many states there are, and how many rows
 
 

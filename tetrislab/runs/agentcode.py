@@ -105,27 +105,30 @@ class AgentCode:
 
     def digest(self, params: Params) -> str:
         """Tells versions of the agent's source apart."""
-        sources = self.files() if self.file else {}
-        for base in () if self.file else self.class_for(params).__mro__:
-            file = getattr(sys.modules.get(base.__module__), "__file__", None) or ""
-            if (
-                os.path.isfile(file)
-                and not is_library(base)
-                and base.__module__ != "tetrislab.agent"
-            ):
-                sources |= files_for(Path(file))
+        if self.file:
+            sources = self.files()
+        else:
+            sources = {}
+            for base in self.class_for(params).__mro__:
+                file = getattr(sys.modules.get(base.__module__), "__file__", None) or ""
+                is_shared = is_library(base) or base.__module__ == "tetrislab.agent"
+                if os.path.isfile(file) and not is_shared:
+                    sources |= files_for(Path(file))
         name = self.cls.__name__ if self.cls else KINDS[params.agent].class_name
         return digest_of_class(sources, name)
 
     def kind_for(self, preset: Params) -> str | None:
-        """A class is of the kind whose course name it or a base has. Otherwise the task decides."""
-        kinds = {kind.class_name: name for name, kind in KINDS.items()}
+        """A class is of the kind whose course name it or a base has. Otherwise the task decides.
+
+        None stands for the task's usual kind, which for 2b is ours if the code has such a class.
+        """
         if self.cls:
+            kinds = {kind.class_name: name for name, kind in KINDS.items()}
             names = (base.__name__ for base in self.cls.__mro__)
             return next((kinds[name] for name in names if name in kinds), preset.agent)
-        for _name, kind in KINDS.items() if self.file else ():
-            if kind.for_task == preset.task and not hasattr(self.module, kind.class_name):
-                return preset.agent
+        ours = [kind.class_name for kind in KINDS.values() if kind.for_task == preset.task]
+        if self.file and ours and not hasattr(self.module, ours[0]):
+            return preset.agent
         return None
 
     def settings(self, param_set: str | Params, changes: dict[str, Any]) -> Params:

@@ -15,17 +15,15 @@ def table_size(agent: Any) -> tuple[int, int]:
     tables = [v for name, v in vars(agent).items() if name != "reward_tots" and may_be_table(v)]
     table: Any = max(tables, key=lambda table: bytes_in(table, set()), default={})
     parts = table if isinstance(table, list) else [table]
-    return sum(
-        len(part) for part in parts if isinstance(part, dict) or hasattr(part, "to_arrays")
-    ), bytes_in(table, set())
+    counted = [part for part in parts if isinstance(part, dict) or hasattr(part, "to_arrays")]
+    return sum(map(len, counted)), bytes_in(table, set())
 
 
 def may_be_table(value: Any) -> bool:
     if isinstance(value, list):  # such as one dictionary for each tile
         return bool(value) and isinstance(value[0], dict | np.ndarray)
-    return isinstance(value, dict | np.ndarray) or (
-        isinstance(value, Sized) and hasattr(value, "to_arrays")
-    )
+    saves_itself = isinstance(value, Sized) and hasattr(value, "to_arrays")
+    return saves_itself or isinstance(value, dict | np.ndarray)
 
 
 def bytes_in(value: Any, seen: set[int], depth: int = 4) -> int:
