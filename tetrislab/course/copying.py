@@ -3,16 +3,14 @@
 import itertools
 import json
 import os
-import shutil
 import sys
 import threading
 from collections.abc import Callable
 from pathlib import Path
 
 from tetrislab import ROOT
-from tetrislab.course.archives import is_wanted
 from tetrislab.course.containment import Limits, Stop, run_contained
-from tetrislab.course.submissions import AGENT_2B, Submission, agents_in, is_environment
+from tetrislab.course.submissions import AGENT_2B, Submission, agents_in, copy_work, is_work
 from tetrislab.saving.disk import scratch_folder
 
 MAX_FILES, MAX_BYTES = 2_000, 20_000_000  # in a copy, and for each file in it
@@ -34,20 +32,15 @@ def copy(agent_file: Path, is_loose: bool, target: Path) -> Path:
     others = itertools.count()  # code is not counted, so no number of other files can crowd it out
 
     def is_copied(path: Path) -> bool:
-        if not (is_wanted(path.name) and os.access(path, os.R_OK)):
+        if not is_work(path):
             return path == agent_file
         if path.is_dir():
-            holds_copy = target.is_relative_to(path.resolve())
-            return not (is_loose or path.is_symlink() or is_environment(path) or holds_copy)
-        is_small = path.is_file() and path.stat().st_size <= MAX_BYTES
+            holds_the_copy = target.is_relative_to(path.resolve())
+            return not (is_loose or holds_the_copy)
+        is_small = path.stat().st_size <= MAX_BYTES
         return is_small and (path.suffix == ".py" or (not is_loose and next(others) < MAX_FILES))
 
-    def left_out(folder: str, names: list[str]) -> list[str]:
-        return [name for name in sorted(names) if not is_copied(Path(folder, name))]
-
-    shutil.copytree(agent_file.parent, target, False, left_out, shutil.copyfile, dirs_exist_ok=True)
-    for folder, _, _ in target.walk():
-        folder.chmod(0o700)  # agents save there, and the original may be read-only
+    copy_work(agent_file.parent, target, is_copied)
     return target / agent_file.name
 
 

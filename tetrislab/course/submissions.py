@@ -7,7 +7,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -124,11 +124,11 @@ def of_student(path: Path) -> Submission:
     return Submission(path.stem, path, is_loose=True)
 
 
-def copy_work(source: Path, target: Path) -> None:
+def copy_work(source: Path, target: Path, is_copied: Callable[[Path], bool] = is_work) -> None:
     """Copy a file, or what is a student's own work in a folder, to the path `target`."""
 
     def left_out(parent: str, names: list[str]) -> list[str]:
-        return [name for name in names if not is_work(Path(parent, name))]
+        return [name for name in sorted(names) if not is_copied(Path(parent, name))]
 
     target.parent.mkdir(parents=True, exist_ok=True)
     if source.is_dir():
@@ -136,7 +136,7 @@ def copy_work(source: Path, target: Path) -> None:
             source, target, ignore=left_out, copy_function=shutil.copyfile, dirs_exist_ok=True
         )
         for folder, _, _ in target.walk():
-            folder.chmod(0o700)  # the original may be read-only
+            folder.chmod(0o700)  # agents save there, and the original may be read-only
     else:
         shutil.copyfile(source, target)
 
