@@ -23,6 +23,7 @@ WITHHELD = (
     "tetrislab/instructor/",
     "tetrislab/envs/",
 )
+ONLY_FOR_INSTRUCTORS = r"(?m)^pyyaml.*\n"  # in requirements.txt: it reads Gradescope's download
 PYTHON = "3.14"  # as in .python-version, which an installed package does not have
 
 
@@ -42,7 +43,7 @@ def student_files() -> dict[str, str]:
         "README.md": assignment.readme(),
         "answers.md": assignment.answers(),
         "start.ipynb": assignment.starter_notebook(),
-        "requirements.txt": release.requirements(),
+        "requirements.txt": re.sub(ONLY_FOR_INSTRUCTORS, "", release.requirements()),
         ".python-version": f"{PYTHON}\n",
         "pytest.ini": "[pytest]\ntestpaths = tetrislab/course/checks\naddopts = -rxs --tb=short\n",
     }
