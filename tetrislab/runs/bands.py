@@ -13,6 +13,7 @@ from tetrislab.game.rules import placements_of
 from tetrislab.runs.build import make_board
 from tetrislab.runs.isolation import seeded_for_now
 from tetrislab.runs.summary import last_tenth, moving_average, smoothing_for
+from tetrislab.settings import FIELDS
 
 FILE = Path(__file__).with_name("bands.json")
 POINTS = 100
@@ -65,7 +66,10 @@ def stored_bands() -> list[Band]:
 
 def band_for(params: Params) -> Band | None:
     """Only for the very settings and rules with which it was measured."""
-    fitting = (band for band in stored_bands() if band.measured_with == conditions(params))
+    wanted = conditions(params)
+    # A setting that was added to params.py after the measurement must have its default.
+    defaults = {name: FIELDS[name].default for name in wanted if name in FIELDS}
+    fitting = (band for band in stored_bands() if defaults | band.measured_with == wanted)
     return next((band for band in fitting if band.rules == trace_of_rules(params)), None)
 
 
