@@ -1,24 +1,17 @@
 """Which checks there are, and which changes to params.py they can follow."""
 
+from importlib import import_module
+from pathlib import Path
+
 from params import CHECK_WEIGHTS, POINTS, PRESETS
-from tetrislab.course.checks import (
-    test_dqn_batches,
-    test_dqn_network,
-    test_dqn_steps,
-    test_ending,
-    test_exploration,
-    test_playing,
-    test_table,
-    test_training,
-)
 from tetrislab.course.checks.situations import ScriptedGame
 from tetrislab.course.checks.subject import CLASSES, TASKS, Check, title_of
 from tetrislab.course.checks.test_training import PUZZLES, puzzles
 from tetrislab.course.checks.weights import DQN, FULL_LENGTH, TABLE, WEIGHTS, weight_of
 from tetrislab.errors import unknown
 
-MODULES = [test_table, test_dqn_network, test_dqn_steps, test_dqn_batches]
-MODULES += [test_exploration, test_ending, test_playing, test_training]
+FILES = sorted(Path(__file__).parent.glob("test_*.py"))
+MODULES = [import_module(f"tetrislab.course.checks.{file.stem}") for file in FILES]
 # The least and the most that the checks can follow. They need many boards and placements.
 RANGES = {
     "N_row": (4, 8),
@@ -40,7 +33,8 @@ def checks_of(kind: str) -> dict[str, Check]:
     """One agent's checks by name, in the order in which they run: the hints come last."""
     tests = [f for module in MODULES for name, f in vars(module).items() if name[:5] == "test_"]
     checks = {name_of(check, kind): check for check in tests}
-    return {name: checks[name] for name in [*WEIGHTS, *checks] if name.startswith(kind)}
+    names = [name for name in [*WEIGHTS, *checks] if name in checks and name.startswith(kind)]
+    return {name: checks[name] for name in names}
 
 
 def planned(kind: str, full: bool = False, task: str = "") -> dict[str, str]:
@@ -55,6 +49,8 @@ def planned(kind: str, full: bool = False, task: str = "") -> dict[str, str]:
 
 def faulty_weights() -> list[str]:
     names, found = [name for kind in CLASSES for name in checks_of(kind)], []
+    for name in WEIGHTS.keys() - names:
+        found.append(f"WEIGHTS in weights.py has the {unknown('check', name, names)}")
     for name, cost in CHECK_WEIGHTS.items():
         if name not in names:
             found.append(f"CHECK_WEIGHTS in params.py has the {unknown('check', name, names)}")
