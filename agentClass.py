@@ -64,7 +64,7 @@ def q_learning_update(
 class TQAgent(Agent):
     """Q-learning with a table (tasks 1a to 1d)."""
 
-    INITIAL_Q = 0.0
+    INITIAL_Q = 0.0  # agent=compiled takes it from here too
 
     def __init__(
         self,

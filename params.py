@@ -15,7 +15,10 @@ LEARNERS = TABLES + NETWORKS
 def setting(
     default: Any, about: str, limits: tuple[float, float] | None = None, of: tuple[str, ...] = ()
 ) -> Any:
-    """A field with its line in --help, its range, and the agents that take it."""
+    """A field with its line in --help, its range, and the agents that take it.
+
+    Without `of`, it belongs to the game or the run, and every agent can have it.
+    """
     return field(default=default, metadata={"about": about, "limits": limits, "of": of})
 
 

@@ -1,6 +1,7 @@
 """A learner edits the agents or the board, and every command follows or says that it cannot."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -211,3 +212,26 @@ def test_a_setting_that_has_no_effect_is_refused_or_pointed_out(cli):
     assert "not use lookahead" in cli("evaluate", SAVED / "table.h5", "lookahead=4", status=2)
     run = cli("param_set=2a", "replay_buffer_size=100000", "episode_count=5", "max_tile_count=3")
     assert "never made a step" in run["notes"][0]
+
+
+@integration
+def test_a_new_setting_keeps_the_band_at_its_default(edit):
+    field = '    beta: float = setting(0.5, "what it does", (0, 1), TABLES)\n'
+    edit("params.py", "    keywords: tuple", f"{field}    keywords: tuple")
+    command = edit("agentClass.py", "epsilon_scale: float = 0,", "epsilon_scale=0, beta=0.5,")
+    assert "band" in command("param_set=1a") and "band" not in command("param_set=1a", "beta=1")
+
+
+@integration
+def test_the_check_in_the_architecture_page_works_from_a_file_of_its_own(edit):
+    (check,) = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/architecture.md").read_text())
+    places = {"rig": "Board", "subject": "Subject", "verdict": "mistake"}
+    imports = [f"from tetrislab.course.checks.{file} import {n}\n" for file, n in places.items()]
+    row = '"table_reads_only": Weight(SMALL, TABLE, "It writes"), "table_plays"'
+    command = edit("tetrislab/course/checks/weights.py", '"table_plays"', row)
+    assert "unknown check" in run_process("grade", ".", script="tetris.py").stderr
+    Path("tetrislab/course/checks/test_reading.py").write_text("".join(imports) + check)
+    assert command("grade", "agentClass.py", "param_set=1a")["score"] == 3
+    edit("agentClass.py", "self.move(self.action)", "self.gameboard.board[-1] = 0; self.move(0)")
+    said = command("grade", "agentClass.py", "param_set=1a")["said"]
+    assert "FAILED      Choosing a move leaves the board as it is (costs 10%)" in said

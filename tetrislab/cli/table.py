@@ -27,7 +27,7 @@ class Option(NamedTuple):
 TRAINING = ("param_set", *FIELDS, "agent_file", "output")
 MANY = (*TRAINING, "seeds", "workers", "scheduler")
 GRADING = ("param_set", "output", "workers", "full", "time_limit", "memory_limit", "file_limit")
-SAVES = {"output": True}  # under a new name
+SAVES = {"output": True}  # True stands for a new name under runs/
 
 COMMANDS = {
     "train": Command(

@@ -1,6 +1,6 @@
 """`agent=compiled`: Q-learning with a table, as one Numba loop. It is for training many seeds.
 
-The loop plays by the game's rules and learns by the three functions at the top of agentClass.py, so
+The loop plays by the game's rules and learns by the functions at the top of agentClass.py, so
 a seed gives what `TQAgent` gives. An edit to `TQAgent`'s methods does not reach it. Numba is not
 quite Python either: its integers have 64 bits, and `2 ** -1` is 0.
 """
@@ -57,7 +57,7 @@ def q_learning(
     """Play on from a game that is under way. `state` is the board's columns, then the tile."""
     episode, tile_count, gameover, moves, action = progress
     board = state[:-1]
-    number = number_of(table, state, True)
+    number = number_of(table, state, add=True)
     while True:
         q = q_values(table, number, game.n_actions[state[-1]])
         epsilon = exploration_rate(settings.epsilon, settings.epsilon_scale, episode)
@@ -71,7 +71,7 @@ def q_learning(
             state[-1] = deal(game, tile_count, tile_rng.random())
             tile_count += 1
 
-        old_number, number = number, number_of(table, state, not gameover)
+        old_number, number = number, number_of(table, state, add=not gameover)
         next_q = q_values(table, number, game.n_actions[state[-1]])
         alpha, gamma = settings.alpha, settings.gamma
         new_q = q_learning_update(q[action], reward, next_q, gameover, alpha, gamma)
@@ -83,7 +83,7 @@ def q_learning(
             episode, tile_count = episode + 1, 1
             board[:] = 0
             state[-1] = deal(game, 0, tile_rng.random())
-            number = number_of(table, state, True)
+            number = number_of(table, state, add=True)
 
 
 class TCompiledAgent(BatchAgent):

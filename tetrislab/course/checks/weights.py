@@ -1,7 +1,8 @@
 """What each mistake costs.
 
-A failed check costs its share of every task that it counts toward. If it blocks checks that are
-worth more together, it costs their shares instead, so a further mistake cannot raise a mark.
+A failed check costs its share of every task that it counts toward. It blocks the checks that cannot
+be judged without it. If those are worth more together, it costs their shares instead, so a further
+mistake cannot raise a mark. The checks run in this order.
 A check that is not listed here is a hint, and costs nothing. CHECK_WEIGHTS in params.py
 changes any of this for one course.
 """
@@ -20,7 +21,7 @@ class Weight(NamedTuple):
     mistake: str  # in a few plain words
 
 
-PLAYS, LEARNS = "plays", "learns"
+PLAYS, LEARNS = "plays", "learns"  # these cost all of a task, and most of what is left of it
 SMALL, MEDIUM, SERIOUS, GRAVE = 0.1, 0.15, 0.25, 0.4
 TABLE, EXPLORING, DQN = ("1a", "1b", "1c"), ("1b", "1c"), ("2a",)
 TASKS_OF = {"table": TABLE, "dqn": DQN}
