@@ -1,6 +1,5 @@
 """The starter notebook and the tour, executed in a real kernel."""
 
-import json
 import zipfile
 from pathlib import Path
 
@@ -45,7 +44,8 @@ def code_in(path):
 
 
 def test_the_starter_holds_the_skeleton_and_the_questions():
-    sources = [cell["source"] for cell in json.loads(assignment.starter_notebook())["cells"]]
+    Path("start.ipynb").write_text(assignment.starter_notebook(), "utf-8")
+    sources = code_in("start.ipynb")
     assert f"%%save_as agentClass.py\n{assignment.skeleton().strip()}" in sources
     assert f"%%save_as answers.md\n{assignment.answers().strip()}" in sources
 
