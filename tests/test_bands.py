@@ -46,8 +46,9 @@ def test_an_agent_that_does_not_learn_is_outside_and_its_plot_shows_the_band():
 
     run = tetrislab.train("1a", agent=Idle, seed=0)
     assert run.summary["within_band"] is False and "lies outside" in run.summary.lines[1]
-    labels = returns_figure({"1a": run}).axes[0].get_legend_handles_labels()[1]
-    assert any("90% of correct agents" in label for label in labels)
+    axes = returns_figure({"1a": run}).axes[0]
+    assert any("90% of correct agents" in label for label in axes.get_legend_handles_labels()[1])
+    assert "lies outside" in axes.get_title("right")
 
 
 def test_the_command_stores_a_band(cli, monkeypatch, tmp_path):

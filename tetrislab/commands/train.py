@@ -118,7 +118,6 @@ def draw(run: Run, beside: Path | None, may_replace: bool) -> Path | None:
 
 
 def summary_of(run: Run, path: Path | None, picture: Path | None, code: AgentCode) -> Result:
-    from tetrislab.runs.bands import Band
     from tetrislab.runs.summary import last_tenth
     from tetrislab.runs.tablesize import size_in_words
 
@@ -142,9 +141,8 @@ def summary_of(run: Run, path: Path | None, picture: Path | None, code: AgentCod
         *run.notes,
     ]
     if run.band:
-        band = Band(**run.band)
-        data |= {"within_band": band.holds(run.reward_tots), "band": band.last_tenth}
-        lines.insert(1, band.verdict(run.reward_tots))
+        data |= {"within_band": run.band["holds"], "band": run.band["last_tenth"]}
+        lines.insert(1, run.band["verdict"])
     if params.agent in TABLES:
         _, moves, states, size = run.milestones[-1].tolist()
         data |= {"moves": moves, "table_states": states, "table_bytes": size}

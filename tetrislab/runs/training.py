@@ -194,7 +194,8 @@ class Training:
         except Exception as error:  # whatever goes wrong in playing the run, it is kept
             run.notes.append(f"No value: loading and playing the strategy gave {error!r}.")
         if is_final and not self.exited and (band := band_for(self.params)):
-            run.band = band._asdict()
+            judged = {"holds": band.holds(self.returns), "verdict": band.verdict(self.returns)}
+            run.band = band._asdict() | judged
         if is_final and len(self.losses) and not has_stepped(self.agent):
             run.notes.append(
                 f"The optimizer never made a step. The run had {self.board.moves:,} moves, and "

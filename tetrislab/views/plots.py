@@ -57,12 +57,13 @@ def finish(axes: Axes, optima: list[float | None]) -> None:
 def returns_figure(runs: dict[str, Run]) -> Figure:
     """Return per episode with its moving average over 100, for one run or several."""
     alone = len(runs) == 1
-    first = next(iter(runs.values())).params
-    title = f"Task {first.task}: {first.agent} on {first.N_row}x{first.N_col}, seed {first.seed}"
+    first = next(iter(runs.values()))
+    params = first.params
+    board = f"{params.N_row}x{params.N_col}"
+    title = f"Task {params.task}: {params.agent} on {board}, seed {params.seed}"
     figure, axes = new_plot(title if alone else "Return per episode, and its mean over 100")
-    if alone and (band := next(iter(runs.values())).band):
-        label = f"90% of correct agents, average over {smoothing_for(first.episode_count):,}"
-        axes.fill_between(band["episodes"], band["low"], band["high"], color=BAND, label=label)
+    if alone and first.band:
+        draw_band(axes, first)
     for i, (name, run) in enumerate(runs.items()):
         returns, colour = run.reward_tots, f"C{i}"
         episodes = np.arange(1, len(returns) + 1)
@@ -94,6 +95,15 @@ def returns_figure(runs: dict[str, Run]) -> Figure:
     if any(np.isfinite(run.losses).any() for run in runs.values()):
         add_losses(figure, axes, list(runs.values()))
     return figure
+
+
+def draw_band(axes: Axes, run: Run) -> None:
+    band = run.band
+    label = f"90% of correct agents, average over {smoothing_for(len(run.reward_tots)):,}"
+    axes.fill_between(band["episodes"], band["low"], band["high"], color=BAND, label=label)
+    for edge in band["low"], band["high"]:  # above the noisy average, which would hide them
+        axes.plot(band["episodes"], edge, color="#3f6b2a", lw=0.9, zorder=3.5)
+    axes.set_title(band["verdict"].replace(". ", ".\n"), loc="right", fontsize=8)
 
 
 def draw_values(axes: Axes, run: Run, colour: str, labelled: bool) -> None:
