@@ -23,7 +23,7 @@ from gameboardClass import TGameBoard
 from tetrislab.runs.agentfile import import_agent_file
 
 PLANTED = MISTAKES | {name: hint for name, hint in HINTS.items() if "_load" not in hint.check}
-PAIRS = {"table": (140, 70), "dqn": (15, 40)}  # in the tuned part, and in the held-out one
+PAIRS = {"table": (210, 70), "dqn": (15, 40)}  # in the tuned part, and in the held-out one
 # These take a value from among the invalid entries too. If that is very low, it ruins every Q.
 READ_INVALID = {"update takes the mean": "table_greedy", "sarsa": "table_epsilon"}
 

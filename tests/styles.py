@@ -94,16 +94,25 @@ STYLES = {
             *(r"(self\.table\[self\.state\] = np\..*)", r"\1.astype(np.float32)"),
             *ONLY_THE_BOARD_READS,
         ],
-    },
-    "dqn": {"plain": [], "sixteen outputs": DQN_SLOTS},
-}
-HELD_OUT_STYLES = {
-    "table": {
         "by column, invalid at -5000, growing books": table_slots(-5000, True) + GROWING_BOOKS,
         "text keys, no explicit read": [
             r"\.tobytes\(\)",
             ".tobytes().hex()",
             *ONLY_THE_BOARD_READS,
+        ],
+    },
+    "dqn": {"plain": [], "sixteen outputs": DQN_SLOTS},
+}
+HELD_OUT_STYLES = {
+    "table": {
+        "by column, invalid at NaN, growing books": [
+            *table_slots("np.nan", by_column=True),
+            *IGNORING_NAN,
+            *GROWING_BOOKS,
+        ],
+        "invalid at -1e6, tuple keys": [
+            *table_slots(-1e6),
+            *(r"\.tobytes\(\)", ".tobytes().partition(b'x')"),
         ],
     },
     "dqn": {
