@@ -24,11 +24,11 @@ PATIENCE = 30  # seconds that a cluster may be without workers
 def work_in_child(number: int, pickled_job: bytes) -> Outcome:
     """Dask's workers are daemons, which `multiprocessing` allows no children."""
     with scratch_folder() as scratch:
-        command = [sys.executable, "-P", "-m", __name__, str(number), str(scratch / "outcome")]
+        command = [sys.executable, "-P", "-m", __name__, str(scratch / "outcome")]
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
         if subprocess.run(command, input=pickled_job, env=environment).returncode:
             return number, DIED
-        return pickle.loads((scratch / "outcome").read_bytes())
+        return number, pickle.loads((scratch / "outcome").read_bytes())
 
 
 def outcomes_on_cluster(jobs: dict[int, Job], scheduler: str) -> Iterator[Outcome]:
@@ -73,9 +73,8 @@ def outcomes_on_cluster(jobs: dict[int, Job], scheduler: str) -> Iterator[Outcom
 
 
 if __name__ == "__main__":  # the child
-    number, outcome_file = int(sys.argv[1]), Path(sys.argv[2])
     try:
-        outcome = work(number, pickle.loads(sys.stdin.buffer.read()))
+        _, result = work(0, pickle.loads(sys.stdin.buffer.read()))
     except (ImportError, AttributeError) as error:
-        outcome = number, f"the worker cannot import the agent: {error}"
-    outcome_file.write_bytes(pickle.dumps(outcome))
+        result = f"the worker cannot import the agent: {error}"
+    Path(sys.argv[1]).write_bytes(pickle.dumps(result))
