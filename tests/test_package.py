@@ -58,7 +58,7 @@ def test_the_installed_command_does_everything(source, tmp_path):
     tetrislab("plot", "a.h5")
     tetrislab("report", "param_set=1a", "seeds=2")
     tetrislab("lecture", "model")
-    assert tetrislab("sweep", "seeds=3")["reused"] == 2
+    assert tetrislab("sweep", "agent=compiled", "seeds=3")["reused"] == 2
     assert tetrislab("solve")["optimal_return"] == 144
     assert tetrislab("evaluate", "2b", "games=60")["mean_return"] > 500
     tetrislab("handout", "out")
