@@ -1,4 +1,4 @@
-"""Placements per second on 8x8, beside tetris-gymnasium and Jumanji. Needs the benchmark extra."""
+"""Placements per second on 8x8, beside tetris-gymnasium and Jumanji. docs/speed.md installs them."""
 
 import gymnasium
 import jax
