@@ -37,5 +37,6 @@ def test_the_package_and_the_handout_ask_for_the_same_python_and_libraries():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     assert project["requires-python"] == f">={PYTHON}"
     files = student_files()
-    for name in ".python-version", "requirements.txt":
-        assert files[name] == (ROOT / name).read_text()
+    assert files[".python-version"] == (ROOT / ".python-version").read_text()
+    ours = (ROOT / "requirements.txt").read_text().splitlines()
+    assert files["requirements.txt"].splitlines() == [line for line in ours if "yaml" not in line]
