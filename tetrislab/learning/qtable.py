@@ -13,7 +13,7 @@ def state_of(cells: np.ndarray, tile: int) -> bytes:
     return packed(cells.tobytes(), len(cells), tile)
 
 
-@lru_cache(maxsize=2**14)  # it takes longer than a drop, and most boards come again and again
+@lru_cache(maxsize=2**15)  # it takes longer than a drop, and most boards come again and again
 def packed(cells: bytes, n_row: int, tile: int) -> bytes:
     columns = to_columns(np.frombuffer(cells, np.float32).reshape(n_row, -1).copy())
     return columns.astype(column_type(n_row)).tobytes() + bytes([tile])
