@@ -154,7 +154,7 @@ def verdict(file, kind):
     found = objections(file, kind, stop_at_failure=True)
     for status in "failed", "not checked", "hint":
         for check, finding in found.items():
-            if finding.status == status:
+            if finding.status == status and (finding.cost or status == "hint"):  # as it is shown
                 return status, check
     return "passed", ""
 
