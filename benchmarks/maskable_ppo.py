@@ -6,6 +6,8 @@ from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from stable_baselines3.common.env_util import make_vec_env
 
+from tetrislab.runs.comparing import t_95
+
 
 def make():
     return gymnasium.make("tetrislab:Tetris4x4-v0")
@@ -23,4 +25,4 @@ model = MaskablePPO(
 for _ in range(3):
     model.learn(100_000, reset_num_timesteps=False)
     mean, deviation = evaluate_policy(model, make_vec_env(make, 32, seed=1000), 2000)
-    print(f"{model.num_timesteps:,} moves: {mean:.1f} +- {1.96 * deviation / 2000**0.5:.1f}")
+    print(f"{model.num_timesteps:,} moves: {mean:.1f} +- {t_95(1999) * deviation / 2000**0.5:.1f}")
