@@ -1,4 +1,4 @@
-"""Placements per second on 8x8, beside tetris-gymnasium and Jumanji. docs/speed.md installs them."""
+"""Placements per second on 8x8, beside tetris-gymnasium and Jumanji: see docs/speed.md."""
 
 import gymnasium
 import jax
