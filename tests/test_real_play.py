@@ -15,6 +15,7 @@ from recipes import write_recipe
 
 import agentClass
 import tetrislab
+from tetrislab.runs.isolation import writes_diverted
 
 RETURNS = json.loads((ROOT / "tests" / "data" / "returns_of_2.1.0.json").read_text())
 
@@ -161,3 +162,12 @@ def test_the_size_of_any_table_is_told():
     states, size = run.summary["table_states"], run.summary["table_bytes"]
     assert states == len(run.agent.table) and f"{states:,} states" in " ".join(run.summary.lines)
     assert 500 < size / states < 800  # a key of 256 bytes, and a row
+
+
+def test_numbas_cache_is_written_while_a_copy_plays(monkeypatch):
+    Path("cache").mkdir()
+    monkeypatch.setattr("numba.config.CACHE_DIR", "cache")
+    with writes_diverted():
+        Path("cache/kept").write_text("")
+        Path("diverted").write_text("")
+    assert Path("cache/kept").exists() and not Path("diverted").exists()

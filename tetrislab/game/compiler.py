@@ -25,12 +25,15 @@ def digest_of(files: Iterable[Path]) -> str:
 GAME_DIGEST = digest_of(Path(__file__).parent.glob("*.py"))
 
 
+def cache_folder() -> str:
+    """Left alone, Numba keeps its cache beside the source, which may be an installed package."""
+    return numba.config.CACHE_DIR or user_cache_dir("tetrislab")
+
+
 def compiled[F: Callable](function: F, also_calls: Iterable[Path] = ()) -> F:
     """Compile on first use. It may call what stands in its own file, in game/ or `also_calls`."""
     function.__qualname__ += f"_{GAME_DIGEST}_{digest_of(also_calls)}"
-    # Left alone, Numba keeps its cache beside the source, which may be an installed package.
-    usual = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = usual or user_cache_dir("tetrislab")
+    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, cache_folder()
     try:
         return numba.njit(cache=True, **OPTIONS)(function)
     finally:

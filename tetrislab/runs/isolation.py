@@ -14,8 +14,8 @@ from typing import Any
 
 import h5py
 import numpy as np
-from platformdirs import user_cache_path
 
+from tetrislab.game.compiler import cache_folder
 from tetrislab.saving.disk import scratch_folder
 from tetrislab.saving.snapshot import global_generators, set_global_generators
 from tetrislab.saving.variables import outside_variables
@@ -73,7 +73,7 @@ def writes_diverted() -> Iterator[None]:
 
     That covers NumPy, pickle and matplotlib. Nothing else is renamed or deleted either.
     """
-    ours = user_cache_path("tetrislab")  # Numba may compile meanwhile
+    ours = Path(cache_folder()).absolute()  # Numba may compile meanwhile
 
     def diverted(file: Any, keeps_content: bool = False) -> Any:
         if not isinstance(file, str | os.PathLike):
