@@ -57,15 +57,6 @@ def deal_from(rng: np.random.Generator, board: Any) -> None:
     board.tile_rng, board.chances = rng, []
 
 
-def speed_up_attributes(*objects: Any) -> None:
-    """After `vars` of an object, Python is almost three times slower with its attributes.
-
-    A new dictionary undoes most of that.
-    """
-    for each in objects:
-        each.__dict__ = dict(vars(each))
-
-
 def seed_generators(agent: Any, seed: int | None) -> None:
     """Seed each `default_rng()` that the agent made without a seed."""
     if agent is None or seed is None:

@@ -16,7 +16,7 @@ from params import Params
 from tetrislab.errors import InputError
 from tetrislab.game.rules import drop_on_cells, shape_array
 from tetrislab.runs.agentcode import AgentCode
-from tetrislab.runs.build import make_agent, make_board, speed_up_attributes
+from tetrislab.runs.build import make_agent, make_board
 from tetrislab.runs.isolation import isolated, seed_globals, silenced
 from tetrislab.saving.positions import Asker, Position, position_on
 from tetrislab.saving.runfile import Run, is_foreign, read_run
@@ -68,7 +68,6 @@ class Player(Asker):
         stop_learning(agent)
         if isinstance(books := vars(agent).get("reward_tots"), list) and len(books) <= late:
             agent.reward_tots = [0.0] * (late + 2)  # its list grows with the episodes
-        speed_up_attributes(agent, board)
 
     def show(self, position: Position) -> None:
         self.is_between_games = False

@@ -12,7 +12,7 @@ from tetrislab.errors import DivergedError, InputError
 from tetrislab.planning.agreement import departure
 from tetrislab.runs.agentcode import AgentCode
 from tetrislab.runs.bands import band_for
-from tetrislab.runs.build import make_agent, make_board, speed_up_attributes
+from tetrislab.runs.build import make_agent, make_board
 from tetrislab.runs.evaluation import Evaluation
 from tetrislab.runs.networks import has_stepped, losses_seen
 from tetrislab.runs.player import Player, playing
@@ -42,7 +42,6 @@ class Training:
             raise InputError(f"agent={params.agent} does not use gameboardClass.py: {difference}")
         self.board = make_board(params, self.agent)
         self.snapshots = Snapshots(self.agent, self.board)
-        speed_up_attributes(self.agent, self.board)
         self.digest = digest
         self.trained_by = {"class": cls.__name__}
         self.trained_by |= {"file": str(code.file)} if code.file else {"module": cls.__module__}
