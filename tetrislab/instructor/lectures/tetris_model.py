@@ -76,7 +76,8 @@ def learning_curve(cls: type[TQAgent], params: Params, marks: list[int]) -> list
     for mark in marks:
         while board.moves < mark or not board.gameover:
             agent.fn_turn()
-            if board.gameover and board.moves >= next_plan and isinstance(agent, Planner):
+            is_due = board.gameover and board.moves >= int(next_plan)
+            if is_due and isinstance(agent, Planner):
                 next_plan *= GROWTH
                 agent.plan()
         values.append(greedy_value(agent, params))
