@@ -38,7 +38,6 @@ ROWS = [
     ("--help", False),
     ("param_set=1a", True),
     ("param_set=1b", False),
-    ("param_set=1c seed=0", False),
     ("param_set=1d seed=0", False),
     ("param_set=1c agent=compiled", True),
     ("param_set=1d agent=compiled", False),
