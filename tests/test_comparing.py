@@ -1,12 +1,14 @@
 """Intervals across seeds, against printed tables and against simulation."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from tetrislab.runs.comparing import difference, spread, t_95
 from tetrislab.saving.runfile import read_run
+from tetrislab.views.plots import seeds_figure
 
 VARIANT = """
 import agentClass
@@ -56,3 +58,18 @@ def test_agent_files_are_compared_in_one_sweep_and_again_by_plot(cli):
     plotted = cli("plot", "all")
     assert [row["seeds"] for row in plotted["results"]] == [4, 4]
     assert plotted["comparisons"][0]["interval_95"] == pytest.approx(stuck["interval_95"])
+
+
+@pytest.mark.parametrize("name", ["alpha", "replay_buffer_size=1000 sync_target_episode_count"])
+def test_the_legend_fits_under_the_plot(name):
+    curves = np.random.default_rng(0).normal(size=(20, 5))
+    summaries = [
+        SimpleNamespace(
+            label=f"{name}={value}", episodes=np.arange(5), curves=curves, window=100, optimum=1.0
+        )
+        for value in (1, 10, 100, 1000)
+    ]
+    figure = seeds_figure(summaries, "Task 2a")
+    legend = figure.legends[0].get_window_extent()
+    assert 0 <= legend.x0 < legend.x1 <= figure.bbox.x1
+    assert 0 <= legend.y0 < legend.y1 <= figure.axes[0].get_tightbbox().y0

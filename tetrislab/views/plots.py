@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import math
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from tetrislab.saving.disk import write_atomically
 from tetrislab.saving.runfile import Run
 
 MAX_DOTS = 50_000
+HALF_A_LINE = 50  # characters of a legend
 BAND = "#c9d9bc"
 CREATOR = "tetrislab plot"  # written into each file
 
@@ -44,12 +46,16 @@ def finish(axes: Axes, optima: list[float | None]) -> None:
             optimum, color=colour, ls="--", lw=1, label=f"optimum {optimum:.1f}, on average"
         )
     # The legend goes under the plot, where it hides nothing, and the figure grows to hold it.
-    room = 0.2 * ((len(axes.get_legend_handles_labels()[1]) + 1) // 2) + 0.1  # inches
+    labels = axes.get_legend_handles_labels()[1]
+    columns = 2 if max(map(len, labels)) <= HALF_A_LINE else 1
+    room = 0.2 * math.ceil(len(labels) / columns) + 0.1  # inches
     figure, height = axes.get_figure(), 5 + room
     assert isinstance(figure, Figure)
     figure.set_figheight(height)
     axes.set_position((0.09, (0.55 + room) / height, 0.87, 4.05 / height))
-    legend = figure.legend(loc="lower center", ncols=2, frameon=False, fontsize=9, markerscale=2)
+    legend = figure.legend(
+        loc="lower center", ncols=columns, frameon=False, fontsize=9, markerscale=2
+    )
     for handle in filter(None, legend.legend_handles):
         handle.set_alpha(max(0.6, handle.get_alpha() or 1))
 
