@@ -166,6 +166,20 @@ def test_a_board_that_leaves_the_rules_is_noticed(cli, monkeypatch, name, value,
     assert cause in cli("solve", "param_set=1d", "N_col=4", "max_tile_count=2", status=2)
 
 
+def test_a_board_that_relies_on_its_agent_loses_no_run(cli, monkeypatch):
+    drop = TGameBoard.fn_drop
+
+    def telling_drop(board):
+        board.agent.last_reward = drop(board)
+        return board.agent.last_reward
+
+    monkeypatch.setattr(TGameBoard, "fn_drop", telling_drop)
+    found = cli("param_set=1a", "seed=0", "output=a.h5")
+    assert len(read_run("a.h5").reward_tots) == 1000
+    assert "sampled_return" in found and "within_band" not in found
+    assert "without an agent" in found["notes"][0] and "without an agent" in cli("solve", status=2)
+
+
 DECAYING = """# I did not use tetrislab.agent
 import agentClass
 class TQAgent(agentClass.TQAgent):

@@ -26,6 +26,13 @@ def trial_boards(settings: GameSettings, rng: np.random.Generator) -> np.ndarray
 
 def departure(settings: GameSettings) -> str:
     """In what the real board differs from the rules. Empty if in nothing."""
+    try:
+        return departure_in_trial(settings)
+    except Exception as error:  # an edit may have made it rely on its agent
+        return f"TGameBoard cannot be held against the rules: without an agent it gave {error!r}"
+
+
+def departure_in_trial(settings: GameSettings) -> str:
     game, rng = make_game(settings), np.random.default_rng(0)
     boards, tiles = trial_boards(settings, rng), rng.integers(game.n_tiles, size=DROPS)
     actions, turns = (

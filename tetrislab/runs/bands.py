@@ -10,6 +10,7 @@ import numpy as np
 
 from params import TABLES, Params
 from tetrislab.game.rules import placements_of
+from tetrislab.planning.agreement import departure
 from tetrislab.runs.build import make_board
 from tetrislab.runs.isolation import seeded_for_now
 from tetrislab.runs.summary import last_tenth, moving_average, smoothing_for
@@ -69,7 +70,9 @@ def band_for(params: Params) -> Band | None:
     wanted = conditions(params)
     # A setting that was added to params.py after the measurement must have its default.
     defaults = {name: FIELDS[name].default for name in wanted if name in FIELDS}
-    fitting = (band for band in stored_bands() if defaults | band.measured_with == wanted)
+    fitting = [band for band in stored_bands() if defaults | band.measured_with == wanted]
+    if not fitting or departure(params.game):
+        return None
     return next((band for band in fitting if band.rules == trace_of_rules(params)), None)
 
 
