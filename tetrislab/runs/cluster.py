@@ -34,7 +34,7 @@ def work_in_child(number: int, pickled_job: bytes) -> Outcome:
 def outcomes_on_cluster(jobs: dict[int, Job], scheduler: str) -> Iterator[Outcome]:
     """Each job's outcome as it ends."""
     if not find_spec("distributed"):
-        raise InputError('scheduler= needs Dask: pip install ".[dask]"')
+        raise InputError('scheduler= needs Dask: pip install "dask[distributed]"')
     from distributed import Client, KilledWorker, wait
 
     try:
