@@ -131,6 +131,12 @@ def test_a_variant_whose_optimum_cannot_be_found_is_refused(cli, monkeypatch):
     assert "too large for solve" in cli("handout", "out", status=2) and not os.listdir()
 
 
+def test_a_board_that_solve_cannot_follow_is_refused(cli, monkeypatch):
+    monkeypatch.setattr("gameboardClass.reward_for", lambda rows: 3 * rows)
+    said = cli("handout", "out", status=2)
+    assert "question 1a" in said and "rules.py" in said and not os.listdir()
+
+
 def test_the_text_follows_the_weights(monkeypatch):
     assert "Failing it costs" not in assignment.readme()
     monkeypatch.setitem(params.CHECK_WEIGHTS, "table_ties", 0)

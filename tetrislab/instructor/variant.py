@@ -15,6 +15,7 @@ from params import CHECK_WEIGHTS, POINTS, PRESETS, THRESHOLDS_2B
 from tetrislab.course.checks.plan import unsupported
 from tetrislab.errors import InputError
 from tetrislab.instructor.records import read_records
+from tetrislab.planning.agreement import departure
 from tetrislab.planning.solver import optimal_return
 from tetrislab.saving.disk import write_atomically
 from tetrislab.settings import lacks_torch
@@ -43,6 +44,8 @@ def check_course() -> None:
 
 def try_tasks() -> None:
     """Refuse a task that a student could not do as the assignment asks."""
+    if difference := departure(PRESETS["1a"].game):
+        raise InputError(f"question 1a asks for the optimum, which solve cannot give. {difference}")
     if optimal_return(PRESETS["1a"].game) is None:
         raise InputError(
             "params.py: question 1a asks for the optimum, but that game is too large for solve. "
