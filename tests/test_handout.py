@@ -57,6 +57,8 @@ def test_the_handout_holds_no_solution(cli, untried):
         p.relative_to("out").as_posix(): p.read_text("utf-8") for p in Path("out").rglob("*.*")
     }
     assert "human_player = 1" in files.pop("tetris.py")
+    ours = (ROOT / "requirements.txt").read_text().splitlines()
+    assert files.pop("requirements.txt").splitlines() == [r for r in ours if "pyyaml" not in r]
     written = {"agentClass.py", "README.md", "answers.md", "pytest.ini", "start.ipynb"}
     for name, text in files.items():
         assert name in written or text == (ROOT / name).read_text("utf-8"), name
