@@ -75,3 +75,10 @@ def test_the_interval_on_2b_is_five_times_narrower():
     found = tetrislab.evaluate("2b", games=300)
     assert width(found["interval_95"]) < width(found["raw_interval_95"]) / 5
     assert found["raw_interval_95"][0] < found["mean_return"] < found["raw_interval_95"][1]
+
+
+def test_progress_is_shown_while_an_agent_is_asked_move_by_move(on_8x8, monkeypatch):
+    updates = []
+    monkeypatch.setattr("tqdm.tqdm.update", lambda _, games: updates.append(games))
+    on_8x8.sample(250, seed=1, progress=True)
+    assert on_8x8.policy and updates == [100, 100, 50]

@@ -23,6 +23,7 @@ from tetrislab.saving.positions import INVALID
 
 MOVES_OF_A_TABLE, MOVES_OF_A_NETWORK = 3000, 300  # the real moves that every claim rests on
 GAMES_AT_ONCE = 2000
+GAMES_PER_UPDATE = 100  # of the progress bar, where games are slow
 MOVES_LOGGED = 100_000
 
 
@@ -151,7 +152,9 @@ class Evaluation:
         self.log = Log(keeps_moves="optimal_return" in self.results)
         rng, parts = np.random.default_rng([seed, 0xE7A1]), []
         deal_from(rng, self.player.board)
-        step = GAMES_AT_ONCE if self.policy else 100
+        # An agent that is asked about one position at a time gains nothing from a large batch.
+        is_quick = "exact_return" in self.results or hasattr(self.player.agent, "action_values")
+        step = GAMES_AT_ONCE if self.policy and is_quick else GAMES_PER_UPDATE
         bar = progress_bar(total=games, unit=" games", delay=1, leave=False, disable=not progress)
         with bar, silenced():
             for start in range(0, games, step):
