@@ -234,6 +234,20 @@ def test_an_agent_that_learns_only_at_the_tasks_own_pace_is_said_to_learn():
     assert list(found) == ["dqn_epsilon_schedule"]
 
 
+@integration
+@pytest.mark.parametrize(
+    "name", ["ties only among zeros", "state lacks the top row", "update takes the mean"]
+)
+def test_learning_nothing_from_a_loss_hides_no_other_mistake(name):
+    found = crossed.marked("table", (name, "no update at any end"), "plain").found
+    assert set(with_status(found, "failed")) == {MISTAKES[name].check, "table_last_move"}
+
+
+def test_a_hidden_start_is_not_blamed_on_the_update():
+    found = crossed.marked("table", ("table starts at 1", "table bootstraps at the limit"), "plain")
+    assert not found.false and found.found["table_end_of_game"].status == "hint"
+
+
 def test_one_crash_gives_one_message():
     found = objections(file_with([STEP, "self.optimiser.step()"]), "dqn")
     (failed,) = with_status(found, "failed")

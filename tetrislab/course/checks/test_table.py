@@ -6,6 +6,7 @@ from itertools import takewhile
 from tetrislab.course.checks import updates
 from tetrislab.course.checks.choices import chosen, favourites, greedy_table, shares, tally
 from tetrislab.course.checks.rig import Board
+from tetrislab.course.checks.setbacks import PENALTY, setback_for
 from tetrislab.course.checks.situations import LIMIT
 from tetrislab.course.checks.subject import Subject, experiment
 from tetrislab.course.checks.test_playing import blame_a_lost_old_state
@@ -40,10 +41,11 @@ def test_table_greedy(table: Subject) -> None:
 
 def test_table_ties(table: Subject) -> None:
     """Ties are broken at random."""
+    setback = setback_for(table)
     game, board = table.game, Board(table, epsilon=0)
     situation = game.situation(game.busiest_tile)
     left = chosen(table)[situation.tile] & set(game.placements[situation.tile])
-    for when in "while every Q is 0", "after one placement has lost a game":
+    for when in "while every Q is 0", f"after one placement has {setback.words}":
         counts = tally(board, situation, each=60)
         if left - favourites(Counter({placement: counts[placement] for placement in left})):
             table.needs("table_greedy", "table_start")
@@ -52,7 +54,7 @@ def test_table_ties(table: Subject) -> None:
                 f"its greedy choices were, {shares(counts)}.",
                 "how ties are broken: argmax always returns the first of the best.",
             )
-        left.discard(board.lose(situation))
+        left.discard(setback.give(board, situation))
 
 
 def test_table_start(table: Subject) -> None:
@@ -77,6 +79,7 @@ def test_table_start(table: Subject) -> None:
 def test_table_state(table: Subject) -> None:
     """The state is the whole board together with the tile."""
     table.needs("table_greedy")
+    setback = setback_for(table)
     game, board, used = table.game, greedy_table(table), set()
     for taught in [game.situation(tile) for tile in [*game.tiles] * 2]:
         if taught in used:
@@ -93,7 +96,7 @@ def test_table_state(table: Subject) -> None:
         used |= {taught, *others}
         for other in (other for other in others if other != taught):
             for _ in range(1 if other.tile == taught.tile else 12):
-                board.lose(other)
+                setback.give(board, other)
             if board.ask(taught) != favourite:
                 what = "tile" if other.rows == taught.rows else "board"
                 mistake(
@@ -101,14 +104,15 @@ def test_table_state(table: Subject) -> None:
                     "what the agent learned in one changed its choice in the other.",
                     "the state. It must hold the tile and every cell, the holes too.",
                     f"{taught}\nHere {favourite} paid 10, so it is the best placement.\n"
-                    f"{other}\nAfter a loss here, the agent gave up {favourite} above.",
+                    f"{other}\nHere a move {setback.words}. Then it gave up {favourite} above.",
                 )
 
 
 @experiment
 def greedy_replay(table: Subject) -> Replay:
+    with_penalties = setback_for(table) is PENALTY
     valid, own, board = table.game.placements, chosen(table), greedy_table(table)
-    moves = updates.record(board)
+    moves = updates.record(board, with_penalties)
     # An agent may give its invalid placements a very low Q, which real games never get down to.
     # These games can, and what it does from then on is not judged.
     moves = list(takewhile(lambda move: move.choice in own[move.situation.tile], moves))

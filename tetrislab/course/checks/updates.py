@@ -138,7 +138,9 @@ class Replay(NamedTuple):
             if set(rule.skips).isdisjoint(rule.goes_past)
             if not rule.flaw or departures(rule) <= 2  # with more, the update is wrong anyway
         ]
-        rules.append(right._replace(skips=(LIMIT,), start=1))  # this skip hides a wrong start
+        # A wrong ending at the tile limit hides a wrong start from the check of that.
+        rules.append(right._replace(skips=(LIMIT,), start=1))
+        rules.append(right._replace(goes_past=(LIMIT,), start=1))
         rules.append(right._replace(rounding=0.3))  # a table of float16
         return next(filter(self.fits, rules), None)
 
@@ -168,8 +170,11 @@ class Replay(NamedTuple):
         return "" if rule.start else min(examples, key=len, default="")
 
 
-def record(board: Board) -> list[Move]:
-    """Short games through a few situations. Frequent losses keep the best placement changing."""
+def record(board: Board, with_penalties: bool) -> list[Move]:
+    """Short games through a few situations. Frequent losses keep the best placement changing.
+
+    If the agent does not learn from a loss, negative rewards must do that.
+    """
     game = board.game
     tiles = sorted(game.tiles, key=lambda tile: -len(game.placements[tile]))
     first, second, risky, rich, brink, doomed = (
@@ -185,7 +190,8 @@ def record(board: Board) -> list[Move]:
         route = random.choice([*routes, *[[brink, doomed]] * 4])
         losses = [n for n, one in enumerate(route, 1) if random.random() < chance_of_loss[one]]
         length, ending = (losses[0], LOSS) if losses else (len(route), LIMIT)
-        rewards = [random.randint(0, highest_reward[situation]) for situation in route]
+        highest = [highest_reward[situation] for situation in route]
+        rewards = [random.randint(-2 * most if with_penalties else 0, most) for most in highest]
         script = game.script(route[:length], rewards[:length], ending, len(route) - length)
         if ending == LIMIT and route[-1] == risky:  # this shows if a future is added after the end
             script[-1] = script[-1]._replace(following=rich)

@@ -2,7 +2,7 @@
 
 A failed check costs its share of every task that it counts toward. It blocks the checks that cannot
 be judged without it. If those are worth more together, it costs their shares instead, so a further
-mistake cannot raise a mark. The checks run in this order.
+failure cannot raise a mark. The checks run in this order.
 A check that is not listed here is a hint, and costs nothing. CHECK_WEIGHTS in params.py
 changes any of this for one course.
 """
