@@ -14,7 +14,7 @@ from verdicts import objections, saved, subject_of
 
 from tetrislab.course.containment import Limits
 from tetrislab.course.grade import grade
-from tetrislab.course.grading import check_agent
+from tetrislab.course.marking import check_agent
 from tetrislab.course.submissions import of_student
 from tetrislab.errors import InputError
 

@@ -18,7 +18,7 @@ from test_downloads import DOWNLOADS, SOLVED, make_files, zipped
 import params
 import tetris
 from tetrislab.course.checks.verdict import Verdict
-from tetrislab.course.task2b import Score
+from tetrislab.course.points import Score
 from tetrislab.errors import InputError
 from tetrislab.instructor.appeal import appeal
 from tetrislab.instructor.assignment import skeleton

@@ -17,8 +17,8 @@ from tetrislab.course import feedback
 from tetrislab.course.checks.plan import planned, unsupported
 from tetrislab.course.checks.verdict import Verdict
 from tetrislab.course.containment import Limits, run_contained
-from tetrislab.course.grading import Grade, check_agent
-from tetrislab.course.marking import mark_all
+from tetrislab.course.marking import check_agent, mark_all
+from tetrislab.course.points import Mark, Score
 from tetrislab.course.submissions import Submission, of_student
 from tetrislab.errors import InputError
 
@@ -137,7 +137,7 @@ def test_what_only_the_authors_computer_has_costs_nothing(kind, edits, suffix, w
 
 
 def grade_of(path, **options):
-    ((grade, _),) = mark_all([of_student(path)], "", workers=1, **options)
+    (grade,) = mark_all([of_student(path)], "", workers=1, **options)
     return grade
 
 
@@ -201,7 +201,7 @@ def test_a_large_log_an_environment_and_a_package_of_ones_own():
     for name in "utils/rows.py", "env/pyvenv.cfg", *(f"env/lib/{n}.py" for n in range(2100)):
         Path("s", name).parent.mkdir(parents=True, exist_ok=True)
         Path("s", name).write_text("new = dict")
-    ((grade, _),) = mark_all([Submission("x", file)], "", workers=1)
+    (grade,) = mark_all([Submission("x", file)], "", workers=1)
     assert grade.total == 9
 
 
@@ -223,7 +223,7 @@ def test_pytest_runs_one_tasks_checks_on_any_file():
 def grade_with(status_of):
     titles = planned("table") | planned("dqn")
     verdicts = [Verdict(status_of(c), "Why.", check=c, title=title) for c, title in titles.items()]
-    return Grade("Ann", verdicts, "")
+    return Mark("Ann", verdicts, score=Score("", unchecked=2))
 
 
 def test_a_mistake_costs_its_share_of_each_task_that_it_touches():
@@ -240,7 +240,7 @@ def test_a_course_can_weigh_or_waive_any_check(monkeypatch):
     edits = [*MISTAKES["first of the ties"].edits, *MISTAKES["table discounts"].edits]
     found = objections(hand_in([*edits, *HINTS["table bootstraps at the end"].edits]), "table")
     assert [found[check].status for check in sorted(changes)] == ["failed", "failed", "hint"]
-    assert Grade("Ann", list(found.values()), "").points("1a") == 0.9
+    assert Mark("Ann", list(found.values()), "").points("1a") == 0.9
 
 
 def test_what_a_waived_check_blocks_is_left_to_a_person(monkeypatch):

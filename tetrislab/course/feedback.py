@@ -1,14 +1,17 @@
-"""Verdicts and points as text for the student."""
+"""A mark as text for the student, and as Gradescope's results.json."""
 
+import json
 import textwrap
 import threading
+from pathlib import Path
 from typing import Any
 
-import params
+from params import POINTS
+from tetrislab.course import outputs
 from tetrislab.course.checks.subject import CLASSES
 from tetrislab.course.checks.verdict import Verdict
 from tetrislab.course.checks.weights import LEARNS, PLAYS
-from tetrislab.course.grading import POINTS, Grade
+from tetrislab.course.points import Mark
 
 INDENT = " " * 14
 HINTS = "Hints, which cost no points"
@@ -65,18 +68,18 @@ class Printer:
                 print(*lines, sep="\n", flush=True)
 
 
-def task_details(grade: Grade, task: str) -> str:
+def task_details(mark: Mark, task: str) -> str:
     """A check is listed under the first task that it counts toward."""
-    verdicts = grade.of_task(task)
-    lines = all_details([v for v in verdicts if v.task == task or grade.only_task])
-    if earlier := sorted({str(v.task) for v in verdicts if not grade.only_task} - {task}):
+    verdicts = mark.of_task(task)
+    lines = all_details([v for v in verdicts if v.task == task or mark.only_task])
+    if earlier := sorted({str(v.task) for v in verdicts if not mark.only_task} - {task}):
         lines.append(f"  The checks under task {' and task '.join(earlier)} count here too.")
     return "\n".join(lines)
 
 
-def heading(grade: Grade, task: str) -> str:
+def heading(mark: Mark, task: str) -> str:
     """What could not be checked must not read as points that were lost."""
-    points, unchecked = grade.points(task), grade.unchecked_points(task)
+    points, unchecked = mark.points(task), mark.unchecked_points(task)
     most = POINTS[task]
     if unchecked and not points:
         return f"Task {task}: not checked. A person will give up to {unchecked:g} of {most:g}"
@@ -84,42 +87,77 @@ def heading(grade: Grade, task: str) -> str:
     return f"Task {task}: {points:g} of {most:g}{more}"
 
 
-def hints(grade: Grade) -> str:
-    return "\n".join(all_details([one for one in grade.verdicts if one.status == "hint"]))
+def heading_2b(mark: Mark) -> str:
+    if mark.score.unchecked:
+        return f"Task 2b: not marked. A person will give up to {mark.score.unchecked:g}"
+    return f"Task 2b: {mark.score.points:g} of {POINTS['2b']:g}"
 
 
-def summary(grade: Grade) -> list[str]:
-    lines = [grade.note] if grade.note else []
-    if checked := round(sum(POINTS[task] for task in grade.tasks) - grade.unchecked, 2):
-        lines.insert(0, f"{grade.name}: {grade.total:g} of {checked:g} points from the checks.")
-    elif grade.unchecked:
-        lines.insert(0, f"{grade.name}: nothing could be checked.")
-    if grade.unchecked:
-        lines.append(f"Not checked, so left to a person: {grade.unchecked:g} more points.")
-    if any(verdict.status == "blocked" and verdict.task for verdict in grade.verdicts):
+def hints(mark: Mark) -> str:
+    return "\n".join(all_details([one for one in mark.verdicts if one.status == "hint"]))
+
+
+def last_lines(mark: Mark) -> list[str]:
+    lines = [mark.note] if mark.note else []
+    if checked := round(sum(POINTS[task] for task in mark.tasks) - mark.unchecked, 2):
+        lines.insert(0, f"{mark.name}: {mark.total:g} of {checked:g} points from the checks.")
+    elif mark.unchecked:
+        lines.insert(0, f"{mark.name}: nothing could be checked.")
+    if mark.unchecked:
+        lines.append(f"Not checked, so left to a person: {mark.unchecked:g} more points.")
+    if any(verdict.status == "blocked" and verdict.task for verdict in mark.verdicts):
         lines.append(
             "A failure costs its own share, or that of the checks it blocks if that is more."
         )
-    if params.POINTS.get("1d") and not grade.only_task:
+    if POINTS.get("1d") and not mark.only_task:
         lines.append("Task 1d, the discussion, is left to a person.")
+    if mark.has_2b:
+        lines.append(f"{heading_2b(mark)}. {mark.score.message}")
     return lines
 
 
-def text(grade: Grade) -> str:
-    parts = [f"{heading(grade, task)}\n{task_details(grade, task)}\n" for task in grade.tasks]
-    if advice := hints(grade):
+def summary(mark: Mark) -> str:
+    """The points alone. `mark_all` has printed one submission's verdicts as they came."""
+    return "\n".join(["", *(heading(mark, task) for task in mark.tasks), *last_lines(mark)])
+
+
+def text(mark: Mark) -> str:
+    parts = [f"{heading(mark, task)}\n{task_details(mark, task)}\n" for task in mark.tasks]
+    if advice := hints(mark):
         parts.append(f"{HINTS}\n{advice}\n")
-    return "\n".join(parts)
+    return "\n".join([*parts, *last_lines(mark), ""])
 
 
-def gradescope_tests(grade: Grade) -> list[dict[str, Any]]:
+def gradescope_tests(mark: Mark) -> list[dict[str, Any]]:
     tests: list[dict[str, Any]] = []
-    for task in grade.tasks:
-        unchecked = grade.unchecked_points(task)
-        name = heading(grade, task) if unchecked else f"Task {task}"
-        tests.append({"name": name, "output": task_details(grade, task)})
+    for task in mark.tasks:
+        unchecked = mark.unchecked_points(task)
+        name = heading(mark, task) if unchecked else f"Task {task}"
+        tests.append({"name": name, "output": task_details(mark, task)})
         if checked := round(POINTS[task] - unchecked, 2):
-            tests[-1] |= {"score": grade.points(task), "max_score": checked}
-    if advice := hints(grade):
+            tests[-1] |= {"score": mark.points(task), "max_score": checked}
+    if advice := hints(mark):
         tests.append({"name": HINTS, "output": advice})
+    if mark.has_2b and mark.score.unchecked:
+        tests.append({"name": heading_2b(mark), "output": mark.score.message})
+    elif mark.has_2b:
+        points = {"score": mark.score.points, "max_score": POINTS["2b"]}
+        tests.append({"name": "Task 2b", "output": mark.score.message, **points})
     return tests
+
+
+def results_json(mark: Mark) -> dict[str, Any]:
+    results = {
+        "score": round(mark.total + mark.score.points, 2),
+        "output": "\n".join(last_lines(mark)),
+        "tests": gradescope_tests(mark),
+        **dict.fromkeys(["output_format", "test_output_format", "test_name_format"], "text"),
+    }
+    if (mean := mark.score.mean) is not None:
+        results["leaderboard"] = [{"name": "Mean return in 2b", "value": round(mean, 1)}]
+    return results
+
+
+def save(mark: Mark, folder: Path) -> None:
+    outputs.write(folder / "feedback.txt", text(mark).encode(errors="replace"))
+    outputs.write(folder / "results.json", json.dumps(results_json(mark), indent=2).encode())

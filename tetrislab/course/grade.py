@@ -14,11 +14,12 @@ def grade(path: str | Path, *, output: str | Path | None = None, **options: Any)
         check_writable(Path(output))
     print(f"Checking {path.resolve().name} ...", flush=True)
 
-    from tetrislab.course.handin import check
+    from tetrislab.course import feedback
+    from tetrislab.course.marking import mark_own
 
-    mark = check(path, **options)
-    lines = [mark.summary()]
+    mark = mark_own(path, **options)
+    lines = [feedback.summary(mark)]
     if output:
-        mark.save(Path(output))
+        feedback.save(mark, Path(output))
         lines.append(f"Saved this under {output}")
-    return Result(mark.results(), lines)
+    return Result(feedback.results_json(mark), lines)

@@ -4,18 +4,18 @@ import os
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote, unquote
 
 from params import POINTS, PRESETS
 from tetrislab.commands.result import Result
+from tetrislab.course import feedback
 from tetrislab.course.archives import write_zip
-from tetrislab.course.marking import PRACTICE_SEED, Mark, mark_all
-from tetrislab.course.submissions import AGENT_2B, agents_in, files_under, of_packed
+from tetrislab.course.marking import mark_own
+from tetrislab.course.submissions import AGENT_2B, agents_in, files_under
 from tetrislab.course.task2b import STRATEGY_MB, strategy_in
 from tetrislab.errors import InputError
 from tetrislab.runs.agentfile import digest_of_class, files_for
-from tetrislab.saving.disk import output_file, scratch_folder
+from tetrislab.saving.disk import output_file
 from tetrislab.saving.runfile import Run, read_run
 
 UNANSWERED = "(Your answer.)"
@@ -134,26 +134,16 @@ def gather(folder: Path) -> tuple[dict[str, bytes], list[str]]:
     return files, missing
 
 
-def check(path: Path, **options: Any) -> Mark:
-    """The mark of a student's own folder or zip file."""
-    with scratch_folder() as scratch:
-        submission = of_packed(path, scratch)
-        if not submission.agent_file:
-            raise InputError(f"nothing to grade in {path}. {submission.note}")
-        (mark,) = mark_all([submission], PRACTICE_SEED, **options)
-    return mark
-
-
 def handin(output: str | Path = "handin.zip") -> Result:
     folder, output = Path(), output_file(Path(output), (".zip",))
     if not ((folder / "answers.md").exists() or any(map(agents_in, folder.glob("*.py")))):
         raise InputError(f"{folder.resolve()} has no agents: run handin in your homework's folder")
     files, missing = gather(folder)
     write_zip(output, files)
-    mark, names = check(output), sorted(files)
-    lines = [mark.summary(), f"Saved {output}, with {', '.join(names)}", ""]
+    mark, names = mark_own(output), sorted(files)
+    lines = [feedback.summary(mark), f"Saved {output}, with {', '.join(names)}", ""]
     lines += (
         ["Missing:", *(f"  {line}" for line in missing)] if missing else ["No file is missing."]
     )
-    data = {"output": str(output), "files": names, "missing": missing, "results": mark.results()}
-    return Result(data, lines)
+    data = {"output": str(output), "files": names, "missing": missing}
+    return Result(data | {"results": feedback.results_json(mark)}, lines)

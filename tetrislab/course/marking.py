@@ -1,73 +1,60 @@
-"""A submission's whole mark: the checks, and task 2b's games."""
+"""Marks submissions. Each agent's checks run in a process of their own, as do task 2b's games."""
 
-import json
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from joblib import effective_n_jobs
 from tqdm import tqdm
 
-from params import POINTS, preset_named
-from tetrislab.course import feedback, outputs, task2b
-from tetrislab.course.checks.plan import faulty_weights
-from tetrislab.course.checks.weights import DQN, TABLE, TASKS_OF
+from params import preset_named
+from tetrislab.course import feedback, task2b
+from tetrislab.course.checks.plan import faulty_weights, planned
+from tetrislab.course.checks.verdict import Verdict, blocked_by
+from tetrislab.course.checks.weights import DQN, TABLE, TASKS_OF, weight_of
 from tetrislab.course.containment import Limits
-from tetrislab.course.grading import Grade, check_agent
-from tetrislab.course.submissions import Submission
+from tetrislab.course.copying import run_on_copy
+from tetrislab.course.points import Mark, Score
+from tetrislab.course.submissions import Submission, of_packed
 from tetrislab.errors import InputError
+from tetrislab.saving.disk import scratch_folder
 
 PRACTICE_SEED = "practice"  # of the games that a student's own package plays
 
 
-class Mark(NamedTuple):
-    grade: Grade
-    score: task2b.Score
+def check_agent(
+    submission: Submission,
+    kind: str,
+    limits: Limits,
+    cancelled: threading.Event,
+    full: bool = False,
+    task: str = "",
+    show: Callable[[str, Verdict | str], None] | None = None,
+) -> list[Verdict]:
+    """`show` is given each verdict, and each notice, as soon as it is known."""
+    plan, verdicts = planned(kind, full, task), []
 
-    @property
-    def has_2b(self) -> bool:
-        return self.grade.only_task in ("", "2b")
+    def take(entry: dict) -> None:
+        if "check" in entry:
+            verdicts.append(Verdict(**entry))
+        if entry and show:
+            show(kind, entry.get("notice") or verdicts[-1])
 
-    def standing_2b(self) -> str:
-        if self.score.unchecked:
-            return f"Task 2b: not marked. A person will give up to {self.score.unchecked:g}"
-        return f"Task 2b: {self.score.points:g} of {POINTS['2b']:g}"
-
-    def summary(self) -> str:
-        """The points alone. `mark_all` has printed one submission's verdicts as they came."""
-        tasks = [feedback.heading(self.grade, task) for task in self.grade.tasks]
-        return "\n".join(["", *tasks, *self.last_lines()])
-
-    def text(self) -> str:
-        return "\n".join([feedback.text(self.grade), *self.last_lines(), ""])
-
-    def last_lines(self) -> list[str]:
-        line_2b = [f"{self.standing_2b()}. {self.score.message}"] if self.has_2b else []
-        return feedback.summary(self.grade) + line_2b
-
-    def results(self) -> dict[str, Any]:
-        """Gradescope's results.json."""
-        tests, score = feedback.gradescope_tests(self.grade), self.score
-        if self.has_2b and score.unchecked:
-            tests.append({"name": self.standing_2b(), "output": score.message})
-        elif self.has_2b:
-            points = {"score": score.points, "max_score": POINTS["2b"]}
-            tests.append({"name": "Task 2b", "output": score.message, **points})
-        results = {
-            "score": round(self.grade.total + score.points, 2),
-            "output": "\n".join(self.last_lines()),
-            "tests": tests,
-            **dict.fromkeys(["output_format", "test_output_format", "test_name_format"], "text"),
-        }
-        if score.mean is not None:
-            results["leaderboard"] = [{"name": "Mean return in 2b", "value": round(score.mean, 1)}]
-        return results
-
-    def save(self, folder: Path) -> None:
-        outputs.write(folder / "feedback.txt", self.text().encode(errors="replace"))
-        outputs.write(folder / "results.json", json.dumps(self.results(), indent=2).encode())
+    words = ["tetrislab.course.checks", kind, ",".join(plan)]
+    _, stop = run_on_copy(submission, words, limits, cancelled, take)
+    # If a mistake stopped the process, the check that was running gets the blame.
+    verdict = Verdict("not checked", stop.reason)
+    for number, check in enumerate([] if cancelled.is_set() else list(plan)[len(verdicts) :]):
+        if stop.is_mistake and number == 0:
+            status = "failed" if weight_of(check).cost else "hint"
+            verdict = Verdict(status, f"Stopped: {stop.reason}")
+        elif stop.is_mistake and number == 1:
+            verdict = blocked_by(verdicts[-1])
+        take(vars(replace(verdict, check=check, title=plan[check])))
+    return verdicts
 
 
 def mark_all(
@@ -110,8 +97,18 @@ def mark_all(
         jobs = tqdm(list(map(start, found)), "grading", unit=" submissions", disable=is_single)
         for one, (checks, games) in zip(found, jobs, strict=True):
             verdicts = [verdict for job in checks for verdict in job.result()]
-            score = games.result() if games else task2b.Score("")
-            yield Mark(Grade(one.name, verdicts, one.note, task), score)
+            score = games.result() if games else Score("")
+            yield Mark(one.name, verdicts, one.note, score, task)
     finally:
         cancelled.set()
         pool.shutdown(cancel_futures=True)  # this waits until each process has been ended
+
+
+def mark_own(path: Path, **options: Any) -> Mark:
+    """The mark of a student's own folder or zip file."""
+    with scratch_folder() as scratch:
+        submission = of_packed(path, scratch)
+        if not submission.agent_file:
+            raise InputError(f"nothing to grade in {path}. {submission.note}")
+        (mark,) = mark_all([submission], PRACTICE_SEED, **options)
+    return mark

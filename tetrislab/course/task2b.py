@@ -9,7 +9,7 @@ import threading
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from tetrislab.course.checks.subject import Subject
 from tetrislab.course.checks.verdict import Verdict
 from tetrislab.course.containment import Limits
 from tetrislab.course.copying import MAX_BYTES, run_on_copy
+from tetrislab.course.points import Score
 from tetrislab.course.submissions import AGENT_2B, Submission
 from tetrislab.errors import InputError
 from tetrislab.runs.agentcode import AgentCode
@@ -36,14 +37,6 @@ SECONDS = 600
 STRATEGY_MB = MAX_BYTES // 10**6
 NOT_HANDED_IN = "This task is optional, and no strategy2b.h5 was handed in."
 POSITION = ("cur_tile_type", "tile_x", "tile_y", "tile_orientation", "tile_count", "gameover")
-
-
-class Score(NamedTuple):
-    message: str
-    points: float = 0
-    unchecked: float = 0  # the points that a person must decide
-    mean: float | None = None
-    margin: float | None = None
 
 
 def strategy_in(folder: Path) -> Path | None:

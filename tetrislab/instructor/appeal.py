@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from tetrislab.commands.result import Result
+from tetrislab.course import feedback
 from tetrislab.course.archives import AS_GRADED
 from tetrislab.course.marking import mark_all
 from tetrislab.course.submissions import Submission
@@ -28,8 +29,10 @@ def appeal(folder: str | Path) -> Result:
     before = ", ".join(f"{points:g} for {task}" for task, points in record.points.items())
     settings = " ".join(f"{name}={v}" for name, v in ({"seed": seed} | record.options).items())
     lines = [
-        mark.summary(),
+        feedback.summary(mark),
         f"This is {'the same as' if is_same else 'NOT'} the recorded mark: {before}.",
         f"That came from version {record.version} with {settings}. This is {release.version()}.",
     ]
-    return Result(mark.results() | {"same": is_same}, lines, status=0 if is_same else 1)
+    return Result(
+        feedback.results_json(mark) | {"same": is_same}, lines, status=0 if is_same else 1
+    )

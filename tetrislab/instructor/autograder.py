@@ -5,7 +5,9 @@ import sys
 from pathlib import Path
 
 from tetrislab import ROOT
-from tetrislab.course.marking import Mark, mark_all
+from tetrislab.course import feedback
+from tetrislab.course.marking import mark_all
+from tetrislab.course.points import Mark
 from tetrislab.course.submissions import of_packed
 from tetrislab.saving.disk import scratch_folder, write_atomically
 
@@ -22,8 +24,8 @@ def mark_of(folder: Path) -> Mark:
 def self_test(folder: Path) -> None:
     """Exit with an error unless the checks give the model solution all their points."""
     mark = mark_of(folder)
-    print(mark.text())
-    if any(verdict.task and verdict.status != "passed" for verdict in mark.grade.verdicts):
+    print(feedback.text(mark))
+    if any(verdict.task and verdict.status != "passed" for verdict in mark.verdicts):
         sys.exit("The self-test failed: on this image a correct submission would lose points.")
 
 
@@ -31,5 +33,5 @@ if __name__ == "__main__":
     if sys.argv[1] == "--self-test":
         self_test(Path(sys.argv[2]))
     else:
-        results = mark_of(Path(sys.argv[1])).results()
+        results = feedback.results_json(mark_of(Path(sys.argv[1])))
         write_atomically(Path(sys.argv[2]), json.dumps(results).encode())

@@ -44,6 +44,7 @@ def grade_class(*words: str | Path, **options: Any) -> Result:
         return grade(paths[0], **options)
     print(f"Reading {paths[0].resolve().name} ...", file=sys.stderr)
 
+    from tetrislab.course import feedback
     from tetrislab.course.marking import mark_all
     from tetrislab.instructor.downloads import find
     from tetrislab.instructor.gradebook import read_gradebook, write_gradebook
@@ -79,7 +80,7 @@ def grade_class(*words: str | Path, **options: Any) -> Result:
             print(f"{len(marks)} of {len(students)} are graded, under {folder}", file=sys.stderr)
             raise
     gradebook = publish(folder)
+    results = {mark.name: feedback.results_json(mark) for mark in marks}
     if len(marks) == 1:
-        return Result(marks[0].results(), [marks[0].summary(), gradebook.lines[-1]])
-    results = {mark.grade.name: mark.results() for mark in marks}
+        return Result(results[marks[0].name], [feedback.summary(marks[0]), gradebook.lines[-1]])
     return Result(gradebook | {"layout": layout, "submissions": results}, gradebook.lines)

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from params import POINTS
-from tetrislab.course import copying, outputs
+from tetrislab.course import copying, feedback, outputs
 from tetrislab.course.archives import AS_GRADED, write_zip
 from tetrislab.course.checks.weights import PLAYS
 from tetrislab.course.handin import unanswered
-from tetrislab.course.marking import Mark
+from tetrislab.course.points import Mark
 from tetrislab.course.submissions import Submission, agents_in, files_under, is_work
 from tetrislab.errors import InputError
 from tetrislab.instructor import release
@@ -65,12 +65,11 @@ def write_record(record: Record, folder: Path) -> None:
 
 
 def points_of(mark: Mark) -> dict[str, float]:
-    return {t: mark.score.points if t == "2b" else mark.grade.points(t) for t in AUTOMATIC}
+    return {t: mark.points(t) for t in AUTOMATIC}
 
 
 def unchecked_of(mark: Mark) -> dict[str, float]:
-    grade = mark.grade
-    return {t: mark.score.unchecked if t == "2b" else grade.unchecked_points(t) for t in AUTOMATIC}
+    return {t: mark.unchecked_points(t) for t in AUTOMATIC}
 
 
 def lacking(work: Path) -> list[str]:
@@ -87,8 +86,8 @@ def lacking(work: Path) -> list[str]:
 
 def note_on(mark: Mark, work: Path) -> str:
     """Which file was graded, what kept an agent from playing, and what is left to a person."""
-    parts = [mark.grade.note]
-    for verdict in mark.grade.verdicts:
+    parts = [mark.note]
+    for verdict in mark.verdicts:
         cannot_play = verdict.cost == PLAYS and verdict.status == "failed"
         if verdict.task and (cannot_play or verdict.status == "not checked"):
             parts.append(verdict.happened)
@@ -132,21 +131,21 @@ def save_student(
         elif student.handed_in and student.handed_in == old.student.handed_in:
             student = student._replace(late=student.late or old.student.late)
     keep_work(submission, home / AS_GRADED)
-    failed = [v for v in mark.grade.verdicts if v.task and v.status == "failed" and not v.unwritten]
+    failed = [v for v in mark.verdicts if v.task and v.status == "failed" and not v.unwritten]
     record = Record(
         student,
         points_of(mark),
         unchecked_of(mark),
         note_on(mark, home / AS_GRADED),
-        mistakes={verdict.check.removeprefix("test_"): verdict.mistake for verdict in failed},
+        mistakes={verdict.check: verdict.mistake for verdict in failed},
         mean_2b=mark.score.mean,
         margin_2b=mark.score.margin,
         fingerprints=fingerprints(home / AS_GRADED),
         shown=shown,
-        feedback=mark.text(),
+        feedback=feedback.text(mark),
         agent_file=submission.agent_file.name if submission.agent_file else "",
         version=release.version(),
         options={name: value for name, value in options.items() if name != "workers"},
     )
     write_record(record, folder)
-    mark.save(home)
+    feedback.save(mark, home)
