@@ -17,7 +17,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from gameboardClass import TGameBoard
 from params import PARAM_TASK2b
-from tetrislab.course.task2b import play
+from tetrislab.course.games2b import play_games
 from tetrislab.runs.comparing import margin_95
 
 EPISODES, SEEDS, GAMES = 10_000, 3, 1000
@@ -122,6 +122,6 @@ if __name__ == "__main__":
             if learns:
                 board.agent.train()
             seconds = time.process_time() - start
-            returns = list(play(board, "ladder", GAMES))
+            returns = list(play_games(board, "ladder", GAMES))
             mean, margin = np.mean(returns), margin_95(returns)
             print(f"{rung.__name__}, seed {seed}, {seconds:.0f} s: {mean:.1f} +- {margin:.1f}")

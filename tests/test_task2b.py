@@ -12,8 +12,9 @@ from test_downloads import SOLVED, make_files
 
 from gameboardClass import TGameBoard
 from tetrislab.course.containment import Limits
+from tetrislab.course.games2b import play_games
 from tetrislab.course.submissions import of_student
-from tetrislab.course.task2b import MOST_GAMES, enough_of, play, score, score_of, share_for
+from tetrislab.course.task2b import MOST_GAMES, enough_of, score, score_of, share_for
 from tetrislab.settings import SHIPPED
 
 # A player with a strategy in its own format: the price of a hole.
@@ -66,7 +67,7 @@ class Watcher:
 
 
 def played(watcher, seed="class"):
-    return list(play(TGameBoard(8, 8, 4, 50, watcher, 1), seed, 60))
+    return list(play_games(TGameBoard(8, 8, 4, 50, watcher, 1), seed, 60))
 
 
 def test_everyone_meets_the_same_tiles_however_long_their_games_last():

@@ -1,7 +1,6 @@
 """Runs a submission from a copy in a scratch folder, so that grading never touches the original."""
 
 import itertools
-import json
 import os
 import sys
 import threading
@@ -10,6 +9,7 @@ from pathlib import Path
 
 from tetrislab import ROOT
 from tetrislab.course.containment import Limits, Stop, run_contained
+from tetrislab.course.messages import new_messages
 from tetrislab.course.submissions import AGENT_2B, Submission, agents_in, copy_work, is_work
 from tetrislab.saving.disk import scratch_folder
 
@@ -56,37 +56,33 @@ def run_on_copy(
     words: list[str],
     limits: Limits,
     cancelled: threading.Event,
-    take: Callable[[dict], None] = lambda line: None,
+    take: Callable[[dict], None] = lambda message: None,
 ) -> tuple[list[dict], Stop]:
-    """Run `python -m WORDS RECORD AGENT_FILES`. Returns the record's lines of JSON, and its end.
+    """Run `python -m WORDS MESSAGE_FILE AGENT_FILES`. Returns its messages, and why it ended.
 
-    `take` is given each line as soon as it is written.
+    `take` is given each message as soon as it is written.
     """
     if not submission.agent_file:
         return [], Stop(submission.note)
-    lines: list[dict] = []
-    with scratch_folder() as scratch, (scratch / "record.jsonl").open("a+b") as record:
+    messages: list[dict] = []
+    with scratch_folder() as scratch, (scratch / "messages.jsonl").open("a+b") as file:
 
-        def read_new_lines() -> bool:
-            whole, newline, unfinished = record.read().rpartition(b"\n")
-            record.seek(-len(unfinished), os.SEEK_CUR)
-            for line in whole.splitlines():
-                lines.append(json.loads(line))
-                take(lines[-1])
-            return bool(newline)
+        def receive() -> bool:
+            for message in (new := new_messages(file)):
+                messages.append(message)
+                take(message)
+            return bool(new)
 
         folder = scratch.joinpath(*"abcdef", "submission")  # "../.." is then still only ours
         try:
             agent_file = copy(submission.agent_file, submission.is_loose, folder)
         except OSError as error:
             return [], Stop(f"cannot copy: {error}")
-        command = [sys.executable, "-P", "-m", *words, record.name]
+        command = [sys.executable, "-P", "-m", *words, file.name]
         command += map(str, agent_files(agent_file, submission.is_loose))
         environment = os.environ | ENVIRONMENT | dict.fromkeys(TEMPORARY, str(scratch))
         if submission.agent_file.resolve().parent not in OUR_FOLDERS:
             environment["TETRISLAB_WITHHOLD"] = "1"  # for checks/importing.py
-        stop = run_contained(
-            command, folder, scratch, environment, read_new_lines, limits, cancelled
-        )
-        read_new_lines()
-    return lines, stop if lines else Stop(f"nothing began: {stop}")
+        stop = run_contained(command, folder, scratch, environment, receive, limits, cancelled)
+        receive()
+    return messages, stop if messages else Stop(f"nothing began: {stop}")
