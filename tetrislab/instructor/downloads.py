@@ -10,34 +10,27 @@ from typing import NamedTuple
 from tetrislab.course.archives import is_zip, unpack
 from tetrislab.course.submissions import (
     AGENT_2B,
-    PACKED,
     Submission,
     agents_in,
     copy_work,
     files_of,
     is_work,
+    may_be_work,
     of_packed,
     of_student,
 )
 from tetrislab.errors import InputError, unknown
-from tetrislab.instructor.canvas import canvas, readings
 from tetrislab.instructor.records import RECORD
-from tetrislab.instructor.sites import Student, Upload, blackboard, gradescope, moodle
+from tetrislab.instructor.sites import SITES, Student, Upload, canvas_readings
 
 DOWNLOAD_MB = 4000  # unpacked, for a whole class
 ONLY_A_STUDENTS = ("tetris.py", "answers.md", AGENT_2B)
-LAYOUTS = ("student", "class", "canvas")  # the answers to the questions below
+LAYOUT_ANSWERS = ("student", "class", "canvas")  # to our questions about an unclear layout
 
 
 class Download(NamedTuple):
     layout: str  # what was decided, in words
     students: list[tuple[Student, Submission]]
-
-
-def may_be_work(entry: Path) -> bool:
-    if is_zip(entry) and entry.with_suffix("").is_dir():
-        return False  # someone has unpacked it, and may have mended it since
-    return entry.is_dir() or entry.name.lower().endswith((".py", *PACKED))
 
 
 def entries_of(folder: Path) -> list[Path]:
@@ -49,29 +42,23 @@ def entries_of(folder: Path) -> list[Path]:
     return sorted(e for e in folder.iterdir() if is_work(e.resolve()) and not is_feedback(e))
 
 
-def from_canvas(entries: list[Path], layout: str) -> list[Upload]:
+def confirm_canvas(uploads: list[Upload], entries: list[Path]) -> None:
     """Other files can have names like Canvas's, so we ask unless all of them fit together."""
-    files = [entry for entry in entries if entry.is_file()]
-    work = [file for file in files if may_be_work(file) or file.suffix == ".html"]
-    if not any(map(readings, work)):
-        return []
-    uploads = canvas(files)
+    work = [entry for entry in entries if entry.is_file() and may_be_work(entry)]
     ids = {upload.student.name: upload.student.id for upload in uploads if upload.student.id}
     whole_works = {u.name for u in uploads if is_zip(u.path) or b"TQAgent" in agents_in(u.path)}
-    if others := [file.name for file in files if may_be_work(file) and not readings(file)]:
+    if others := [file.name for file in work if not canvas_readings(file)]:
         doubt = f"{others[0]} is not named so"
     elif len(set(ids.values())) < len(ids):
         doubt = "two students would have one id"
     elif len(ids) == 1 and len(whole_works) > 1:
         doubt = f"{len(whole_works)} solutions would all be {uploads[0].student.name}'s"
     else:
-        return uploads
-    if layout != "canvas":
-        raise InputError(
-            f"is this a download from Canvas? {uploads[0].path.name} is named like one, "
-            f"but {doubt}. Add layout=canvas, layout=class or layout=student"
-        )
-    return uploads
+        return
+    raise InputError(
+        f"is this a download from Canvas? {uploads[0].path.name} is named like one, "
+        f"but {doubt}. Add layout=canvas, layout=class or layout=student"
+    )
 
 
 def latest(uploads: list[Upload], scratch: Path) -> list[Upload]:
@@ -85,7 +72,7 @@ def latest(uploads: list[Upload], scratch: Path) -> list[Upload]:
     return [u for u in uploads if not (u in earlier and (is_zip(u.path) or agents_in(u.path)))]
 
 
-def of_uploads(uploads: list[Upload], scratch: Path) -> tuple[Student, Submission]:
+def merge_uploads(uploads: list[Upload], scratch: Path) -> tuple[Student, Submission]:
     """Put one student's files in a folder, under their own names."""
     folder = Path(tempfile.mkdtemp(dir=scratch))
     for upload in (counted := latest(uploads, scratch)):
@@ -94,30 +81,34 @@ def of_uploads(uploads: list[Upload], scratch: Path) -> tuple[Student, Submissio
     return counted[-1].student, of_packed(folder, scratch)
 
 
-def one_each(paths: list[Path], scratch: Path) -> list[tuple[Student, Submission]]:
+def student_for_each(paths: list[Path], scratch: Path) -> list[tuple[Student, Submission]]:
     return [(Student(one.name), one) for one in (of_packed(path, scratch) for path in paths)]
 
 
-def of_entries(entries: list[Path], scratch: Path) -> list[tuple[Student, Submission]]:
+def students_in(entries: list[Path], scratch: Path) -> list[tuple[Student, Submission]]:
     """A student for each entry of a class's folder. A .py file there owns nothing around it."""
     work = [entry for entry in entries if may_be_work(entry)]
     loose = [Submission(file.stem, file, is_loose=True) for file in work if file.suffix == ".py"]
-    others = one_each([entry for entry in work if entry.suffix != ".py"], scratch)
+    others = student_for_each([entry for entry in work if entry.suffix != ".py"], scratch)
     return others + [(Student(submission.name), submission) for submission in loose]
 
 
-def of_site(entries: list[Path], scratch: Path, layout: str) -> Download | None:
+def site_download(entries: list[Path], scratch: Path, layout: str) -> Download | None:
     if layout == "class":
         return None
-    uploads = gradescope(entries) or moodle(entries) or blackboard(entries)
-    if not (uploads := uploads or from_canvas(entries, layout)):
+    for site in SITES.values():
+        if uploads := site.read(entries):
+            break
+    else:
         return None
+    if uploads[0].student.site == "Canvas" and layout != "canvas":
+        confirm_canvas(uploads, entries)
     by_name: dict[str, list[Upload]] = {}
     for upload in uploads:
         by_name.setdefault(upload.student.name, []).append(upload)
-    students = [of_uploads(own, scratch) for own in by_name.values()]
+    students = [merge_uploads(own, scratch) for own in by_name.values()]
     uploaded = {upload.path for upload in uploads}
-    others = of_entries([entry for entry in entries if entry not in uploaded], scratch)
+    others = students_in([entry for entry in entries if entry not in uploaded], scratch)
     words = f"a download from {uploads[0].student.site}"
     if others:
         words += f", and beside it {', '.join(student.name for student, _ in others)}"
@@ -142,20 +133,20 @@ def is_a_class(path: Path, entries: list[Path], found: list[Submission]) -> bool
     return len(modules) + len(folders) > 1 or not is_zip(path)
 
 
-def of_one_path(path: Path, scratch: Path, layout: str) -> Download | None:
+def class_in(path: Path, scratch: Path, layout: str) -> Download | None:
     """The class in a folder or a zip file, if it holds one."""
     top = path
     if is_zip(path):
         unpack(path, top := Path(tempfile.mkdtemp(dir=scratch)), DOWNLOAD_MB)
     entries = inner = entries_of(top)
-    while not (download := of_site(inner, scratch, layout)):
+    while not (download := site_download(inner, scratch, layout)):
         if len(inner) != 1 or not inner[0].is_dir():
             break
         inner = entries_of(inner[0])  # the only thing here is a folder around it all
-    if download := download or of_site([path], scratch, layout):
+    if download := download or site_download([path], scratch, layout):
         return download
     entries = inner if is_zip(path) else entries
-    students = of_entries(entries, scratch)
+    students = students_in(entries, scratch)
     if layout == "class" or is_a_class(path, entries, [one for _, one in students]):
         return Download("a class, with a folder or file for each student", students)
     return None
@@ -168,16 +159,19 @@ def row_name(name: str) -> str:
 
 def find(paths: list[Path], scratch: Path, gradebook: Path, layout: str = "") -> Download:
     """Each student once. Zip files unpack in `scratch`; `gradebook` is the output folder."""
-    if layout and layout not in LAYOUTS:
-        raise unknown("layout", layout, LAYOUTS)
+    if layout and layout not in LAYOUT_ANSWERS:
+        raise unknown("layout", layout, LAYOUT_ANSWERS)
     have_rows = all((gradebook / row_name(of_student(p).name) / RECORD).exists() for p in paths)
     if layout == "student" or (have_rows and not layout):
         download = None
     elif len(paths) == 1 and (paths[0].is_dir() or is_zip(paths[0])):
-        download = of_one_path(paths[0], scratch, layout)
+        download = class_in(paths[0], scratch, layout)
     else:
-        download = of_site(paths, scratch, layout)
-    words, students = download or ("one student's work for each path", one_each(paths, scratch))
+        download = site_download(paths, scratch, layout)
+    words, students = download or (
+        "one student's work for each path",
+        student_for_each(paths, scratch),
+    )
     if not any(student.site or submission.agent_file for student, submission in students):
         why = students[0][1].note if students else "It holds no agentClass.py."
         raise InputError(f"nothing to grade in {', '.join(map(str, paths))}. {why}")

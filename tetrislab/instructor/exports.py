@@ -8,7 +8,7 @@ from params import POINTS
 from tetrislab.errors import InputError
 from tetrislab.instructor.gradebook import Graded
 from tetrislab.instructor.sheet import Row, Sheet, as_text, read_sheet
-from tetrislab.instructor.sites import Student
+from tetrislab.instructor.sites import SITES, Student
 
 ASSIGNMENT = "Tetris"  # the column that the site will ask you to match with an assignment
 HEADS = {
@@ -19,17 +19,10 @@ HEADS = {
 
 
 def ids_of(student: Student) -> dict[str, str]:
-    """By the column in which a site keeps it. Moodle's number may be a group's, so it is no id."""
-    ids = {
-        "Canvas": {"ID": student.id},
-        "Blackboard": {"Username": student.id},
-        "Gradescope": {
-            "SIS User ID": student.id,
-            "ID number": student.id,
-            "Email address": student.email,
-        },
-    }
-    return {column: value for column, value in ids.get(student.site, {}).items() if value}
+    """By the column in which a site keeps it."""
+    columns = SITES[student.site].id_columns if student.site else ()
+    ids = dict.fromkeys(columns, student.id) | {"Email address": student.email}
+    return {column: value for column, value in ids.items() if value}
 
 
 def as_id(text: str) -> str:
@@ -42,14 +35,14 @@ def bare_name(student: Student) -> str:
 
 
 def import_files(graded: Graded) -> dict[str, Sheet]:
-    """By file name. A student is in each file that has a column for an id of theirs."""
+    """By file name. A student is in each of their site's files that has a column for their id."""
     sheets = {file: Sheet([*head, ASSIGNMENT]) for file, head in HEADS.items()}
     for row, record in graded:
         ids = {column: as_id(value) for column, value in ids_of(record.student).items()}
         names = dict.fromkeys(["Student", "Full name"], as_text(bare_name(record.student)))
-        for sheet in sheets.values():
-            if row["final"] != "" and ids.keys() & sheet.head:
-                sheet.rows.append({**names, **ids, ASSIGNMENT: row["final"]})
+        for file in SITES[record.student.site].import_files if ids else ():
+            if row["final"] != "" and ids.keys() & sheets[file].head:
+                sheets[file].rows.append({**names, **ids, ASSIGNMENT: row["final"]})
     if rows := sheets["canvas.csv"].rows:
         rows.insert(0, {"Student": "Points Possible", ASSIGNMENT: sum(POINTS.values())})
     return {file: sheet for file, sheet in sheets.items() if sheet.rows}
