@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from tetrislab.course.archives import unpack
 from tetrislab.course.submissions import files_under
+from tetrislab.course.unpacking import unpack
 from tetrislab.errors import InputError
 from tetrislab.instructor.assignment import skeleton
 from tetrislab.instructor.downloads import find

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from params import POINTS
-from tetrislab.course import outputs
 from tetrislab.course.checks.subject import CLASSES
 from tetrislab.course.checks.verdict import Verdict
 from tetrislab.course.checks.weights import LEARNS, PLAYS
 from tetrislab.course.points import Mark
+from tetrislab.saving.ownership import write_ours
 
 INDENT = " " * 14
 HINTS = "Hints, which cost no points"
@@ -159,5 +159,5 @@ def results_json(mark: Mark) -> dict[str, Any]:
 
 
 def save(mark: Mark, folder: Path) -> None:
-    outputs.write(folder / "feedback.txt", text(mark).encode(errors="replace"))
-    outputs.write(folder / "results.json", json.dumps(results_json(mark), indent=2).encode())
+    write_ours(folder / "feedback.txt", text(mark).encode(errors="replace"))
+    write_ours(folder / "results.json", json.dumps(results_json(mark), indent=2).encode())

@@ -9,13 +9,13 @@ from urllib.parse import quote, unquote
 from params import POINTS, PRESETS
 from tetrislab.commands.result import Result
 from tetrislab.course import feedback
-from tetrislab.course.archives import write_zip
 from tetrislab.course.marking import mark_own
 from tetrislab.course.submissions import AGENT_2B, agents_in, files_under
 from tetrislab.course.task2b import STRATEGY_MB, strategy_in
 from tetrislab.errors import InputError
 from tetrislab.runs.agentfile import digest_of_class, files_for
 from tetrislab.saving.disk import output_file
+from tetrislab.saving.ownership import write_zip
 from tetrislab.saving.runfile import Run, read_run
 
 UNANSWERED = "(Your answer.)"

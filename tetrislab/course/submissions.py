@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from tetrislab.course.archives import ENVIRONMENT_SIGNS, is_wanted, is_zip, unpack
+from tetrislab.course.unpacking import ENVIRONMENT_SIGNS, is_wanted, is_zip, unpack
 from tetrislab.errors import InputError
 
 AGENT_2B = "agent2b.py"

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from tetrislab.commands.result import Result
 from tetrislab.course import feedback
-from tetrislab.course.archives import AS_GRADED
 from tetrislab.course.marking import mark_all
 from tetrislab.course.submissions import Submission
+from tetrislab.course.unpacking import AS_GRADED
 from tetrislab.errors import InputError
 from tetrislab.instructor import release
 from tetrislab.instructor.records import RECORD, points_of, read_record, unchecked_of

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from params import POINTS
-from tetrislab.course.archives import AS_GRADED
+from tetrislab.course.unpacking import AS_GRADED
 from tetrislab.instructor.gradebook import BY_HAND, Graded, number_in, undecided
 from tetrislab.instructor.records import Record
 from tetrislab.instructor.sameness import same_work

@@ -7,7 +7,6 @@ import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
-from tetrislab.course.archives import is_zip, unpack
 from tetrislab.course.submissions import (
     AGENT_2B,
     Submission,
@@ -19,6 +18,7 @@ from tetrislab.course.submissions import (
     of_packed,
     of_student,
 )
+from tetrislab.course.unpacking import is_zip, unpack
 from tetrislab.errors import InputError, unknown
 from tetrislab.instructor.records import RECORD
 from tetrislab.instructor.sites import SITES, Student, Upload, canvas_readings

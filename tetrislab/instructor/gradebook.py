@@ -7,11 +7,11 @@ import unicodedata
 from pathlib import Path
 
 from params import POINTS
-from tetrislab.course import outputs
 from tetrislab.errors import InputError
 from tetrislab.instructor.records import AUTOMATIC, Record, read_records, write_record
 from tetrislab.instructor.sheet import Cell, Row, Sheet, as_text, read_sheet
 from tetrislab.saving.disk import write_atomically
+from tetrislab.saving.ownership import is_ours, overwrite
 
 BY_HAND = {task: f"{task} by hand" for task in POINTS}  # a mark here replaces the program's
 HEAD = ["name", *AUTOMATIC, "total", "not checked", "late", *BY_HAND.values()]
@@ -115,9 +115,9 @@ def write_gradebook(sheet: Sheet, graded: Graded, folder: Path) -> None:
             record.shown.append(marks)
         write_record(record, folder)
     path = folder / "grades.csv"
-    if path.exists() and not outputs.is_ours(path):
+    if path.exists() and not is_ours(path):
         names = (folder / "earlier" / f"grades-{number}.csv" for number in itertools.count(1))
         copy = next(name for name in names if not name.exists())
         write_atomically(copy, path.read_bytes())
         print(f"A copy of grades.csv as you saved it is {copy}", file=sys.stderr)
-    outputs.overwrite(path, sheet.encode("utf-8-sig"))
+    overwrite(path, sheet.encode("utf-8-sig"))

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from tetrislab import ROOT
 from tetrislab.commands.result import Result
-from tetrislab.course.archives import check_replaceable, write_zip
 from tetrislab.errors import InputError
 from tetrislab.instructor import assignment, release
 from tetrislab.instructor.autograder import SEED_FILE
@@ -15,6 +14,7 @@ from tetrislab.instructor.pictures import pictures
 from tetrislab.instructor.variant import check_course, new_seed, try_tasks
 from tetrislab.runs.bands import as_json
 from tetrislab.saving.disk import write_atomically
+from tetrislab.saving.ownership import check_replaceable, write_zip
 
 # These hold the answers and their parts, or are of no use in the homework.
 WITHHELD = (

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from params import POINTS
 from tetrislab.commands.result import Result, table_lines
-from tetrislab.course import outputs
 from tetrislab.instructor.classpage import class_page
 from tetrislab.instructor.exports import HEADS, filled_in, import_files
 from tetrislab.instructor.gradebook import (
@@ -17,6 +16,7 @@ from tetrislab.instructor.gradebook import (
 )
 from tetrislab.instructor.records import AUTOMATIC, Record
 from tetrislab.instructor.sheet import Row, in_words
+from tetrislab.saving.ownership import is_ours, write_ours
 
 FILLED_IN = "to-import.csv"
 IMPORT_FILES = (*HEADS, FILLED_IN, "moodle-worksheet.csv")  # release 2.1 wrote the last
@@ -57,15 +57,15 @@ def publish(
     feedback = {}
     for row, record in graded:
         name, text = record.student.name, feedback_for(row, record)
-        file = outputs.write(folder / name / "feedback.txt", text.encode(errors="replace"))
+        file = write_ours(folder / name / "feedback.txt", text.encode(errors="replace"))
         feedback[name] = file.relative_to(folder)
     for name in IMPORT_FILES:
-        if name not in sheets and outputs.is_ours(folder / name):
+        if name not in sheets and is_ours(folder / name):
             (folder / name).unlink()  # it has marks that may no longer hold
     # Some versions of Canvas refuse a byte order mark.
     files = {name: one.encode("utf-8") for name, one in sheets.items()}
     files["class.html"] = class_page(graded, feedback).encode(errors="replace")
-    written = [outputs.write(folder / name, content).name for name, content in files.items()]
+    written = [write_ours(folder / name, content).name for name, content in files.items()]
 
     typed = [key for key in (*BY_HAND.values(), "adjustment") if any(r.get(key) for r in rows)]
     head = ["name", *AUTOMATIC, "total", "not checked", "late", *typed, "final"]

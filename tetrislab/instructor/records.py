@@ -7,18 +7,19 @@ from pathlib import Path
 from typing import Any
 
 from params import POINTS
-from tetrislab.course import copying, feedback, outputs
-from tetrislab.course.archives import AS_GRADED, write_zip
+from tetrislab.course import copying, feedback
 from tetrislab.course.checks.weights import PLAYS
 from tetrislab.course.handin import unanswered
 from tetrislab.course.points import Mark
 from tetrislab.course.submissions import Submission, agents_in, files_under, is_work
+from tetrislab.course.unpacking import AS_GRADED
 from tetrislab.errors import InputError
 from tetrislab.instructor import release
 from tetrislab.instructor.sameness import fingerprints
 from tetrislab.instructor.sheet import Row
 from tetrislab.instructor.sites import Student
 from tetrislab.saving.disk import new_name, scratch_folder, write_atomically
+from tetrislab.saving.ownership import free_name, write_zip
 
 RECORD = ".grading.json"
 AUTOMATIC = [task for task in POINTS if task != "1d"]
@@ -49,7 +50,7 @@ def read_record(home: Path) -> Record:
         record = Record(**saved | {"student": Student(*saved["student"])})
     except (ValueError, TypeError, KeyError) as error:
         raise InputError(f"{path} is damaged: delete it and grade that student again") from error
-    for file in outputs.free_name(home / "feedback.txt"), home / "feedback.txt":
+    for file in free_name(home / "feedback.txt"), home / "feedback.txt":
         if not record.feedback and file.exists():  # release 2.1 kept it only there
             record.feedback = file.read_text("utf-8", errors="replace")
     return record

@@ -3,6 +3,7 @@
 import contextlib
 import glob
 import hashlib
+import itertools
 import os
 import tempfile
 import time
@@ -98,6 +99,12 @@ def new_name(stem: str, suffix: str, folder: Path = Path("runs")) -> Path:
     while os.path.exists(path := folder / (name + suffix)):
         name += "_"
     return path
+
+
+def numbered(path: Path) -> Iterator[Path]:
+    """The path, then name-2, name-3 and so on."""
+    yield path
+    yield from (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
 
 
 def existing(path: Path) -> Path:

@@ -1,7 +1,6 @@
 """Plots of training. They are drawn off screen, so they need no display."""
 
 import io
-import itertools
 import math
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from matplotlib.ticker import LogFormatter, StrMethodFormatter
 from tetrislab.notebook import in_notebook, show
 from tetrislab.runs.comparing import margin_95
 from tetrislab.runs.summary import Summary, moving_average, smoothing_for
-from tetrislab.saving.disk import write_atomically
+from tetrislab.saving.disk import numbered, write_atomically
 from tetrislab.saving.runfile import Run
 
 MAX_DOTS = 50_000
@@ -182,22 +181,18 @@ def image(figure: Figure, kind: str = "png") -> bytes:
     return buffer.getvalue()
 
 
-def save(figure: Figure, path: Path) -> None:
-    write_atomically(path, image(figure, path.suffix[1:].lower()))
-
-
 def publish(figure: Figure, path: Path | None) -> None:
     """Save it if there is a path, and show it if this is a notebook."""
     if path:
-        save(figure, path)
+        write_atomically(path, image(figure, path.suffix[1:].lower()))
     if in_notebook():
         show(image(figure))
 
 
 def path_beside(run_file: Path, may_replace: bool) -> Path:
     """A name for a run's plot. It replaces no picture, but for our own plot if it `may_replace`."""
-    for number in itertools.count(1):
-        path = run_file.with_name(run_file.stem + (f"-{number}" if number > 1 else "") + ".png")
-        if not path.exists() or (may_replace and CREATOR.encode() in path.read_bytes()):
-            break
-    return path
+    return next(
+        path
+        for path in numbered(run_file.with_suffix(".png"))
+        if not path.exists() or (may_replace and CREATOR.encode() in path.read_bytes())
+    )

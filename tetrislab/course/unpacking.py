@@ -1,16 +1,13 @@
-"""Reads and writes zip files."""
+"""Takes the students' own work out of zip files."""
 
 import contextlib
-import io
 import zipfile
 import zlib
 from pathlib import Path, PurePosixPath
 
 from tetrislab.errors import InputError
-from tetrislab.saving.disk import write_atomically
 
 BYTES_PER_FILE = 4096  # what even an empty file takes on a disk
-OUR_COMMENT = b"made by tetrislab"
 AS_GRADED = "as-graded"  # in a gradebook: the copy of a student's work
 IGNORED = {"tetrislab", "gameboardClass.py", "venv", "runs", "__pycache__", "__MACOSX", AS_GRADED}
 ENVIRONMENT_SIGNS = ("pyvenv.cfg", "conda-meta")  # a folder with one holds installed packages
@@ -55,22 +52,3 @@ def unpack(path: Path, target: Path, limit_mb: float) -> float:
         cause = "it has a password" if "password" in str(error) else error
         raise InputError(f"{path.name} cannot be unpacked: {cause}") from error
     return size_mb
-
-
-def check_replaceable(path: Path) -> None:
-    """Only a zip file that `write_zip` made may be replaced."""
-    if path.exists() and not (path.is_file() and path.read_bytes().endswith(OUR_COMMENT)):
-        raise InputError(f"{path} exists and was not made by this command: move it away")
-
-
-def write_zip(path: Path, files: dict[str, bytes]) -> None:
-    check_replaceable(path)
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        archive.comment = OUR_COMMENT
-        for name, content in files.items():
-            entry = zipfile.ZipInfo(name)
-            entry.create_system = 3  # Unix, so that a script can be marked as executable
-            entry.external_attr = (0o100755 if content.startswith(b"#!") else 0o100644) << 16
-            archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
-    write_atomically(path, buffer.getvalue())
