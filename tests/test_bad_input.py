@@ -85,6 +85,10 @@ def test_switches(words):
         ("solve games=3", "no effect"),
         ("evaluate", "needs FILE"),
         ("grade nowhere", "no such file"),
+        ("grade . time_limit=0", "time_limit=0.0 is out of range"),
+        ("grade . param_set=1a workers=0", "workers=0 is out of range"),
+        ("band workers=0", "workers=0 is out of range"),
+        ("sweep workers=513", "workers=513 is out of range"),
         ("lecture chese", "did you mean cheese?"),
     ],
 )

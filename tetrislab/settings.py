@@ -43,14 +43,28 @@ del FIELDS["keywords"]  # each of those is given under its own name
 # Settings that only change how a saved strategy plays, and all that may differ when it does.
 ONLY_FOR_PLAYING = tuple(name for name in FIELDS if name == "lookahead")
 FOR_PLAYING = (*GAME, "agent", "seed", "device", *ONLY_FOR_PLAYING)
-LIMITS = {"games": (1, 10_000_000), "seeds": (1, 10_000), "workers": (1, 512)}
+OPTION_RANGES = {  # a setting's range stands with its field, in params.py
+    "games": (1, 10_000_000),
+    "seeds": (1, 10_000),
+    "workers": (1, 512),
+    "time_limit": (1, 1_000_000),
+    "memory_limit": (1, 10_000_000),
+    "file_limit": (1, 10_000_000),
+}
+
+
+def check_ranges(options: dict[str, Any]) -> None:
+    for name in options.keys() & OPTION_RANGES:
+        value, (low, high) = options[name], OPTION_RANGES[name]
+        if not (isinstance(value, numbers.Real) and low <= float(value) <= high):
+            raise InputError(f"{name}={value} is out of range: use {low} to {high:,}")
 
 
 def check_count(name: str, value: Any) -> int:
-    low, high = LIMITS[name]
-    if not isinstance(value, numbers.Real) or not low <= float(value) <= high or value % 1:
-        raise InputError(f"{name}={value} is out of range: use a whole number, {low} to {high:,}")
-    return int(float(value))
+    check_ranges({name: value})
+    if value % 1:
+        raise InputError(f"{name}={value}: this must be a whole number")
+    return int(value)
 
 
 def needs_torch(params: Params) -> bool:

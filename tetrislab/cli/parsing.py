@@ -50,9 +50,6 @@ def value_of(name: str, text: str) -> Any:
         raise InputError(
             f"{name}={text}: this must be a {'whole' if kind is int else 'finite'} number"
         )
-    limits = OPTIONS[name].limits if name in OPTIONS else None
-    if limits and not limits[0] <= number <= limits[1]:
-        raise InputError(f"{name}={text} is out of range: use {limits[0]} to {limits[1]:,.10g}")
     return int(number) if kind is int or (kind is None and number.is_integer()) else number
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from params import PRESETS
 from tetrislab import ROOT
-from tetrislab.settings import FIELDS, FOR_PLAYING, GAME, LIMITS, ONLY_FOR_PLAYING, SHIPPED
+from tetrislab.settings import FIELDS, FOR_PLAYING, GAME, ONLY_FOR_PLAYING, SHIPPED
 
 IS_HANDOUT = not (ROOT / "tetrislab" / "instructor" / "lectures").exists()
 
@@ -21,7 +21,6 @@ class Command(NamedTuple):
 class Option(NamedTuple):
     kind: type
     about: str
-    limits: tuple[float, float] | None = None  # unless the function checks them
 
 
 TRAINING = ("param_set", *FIELDS, "agent_file", "output")
@@ -127,7 +126,7 @@ OPTIONS = {
     "games": Option(int, "games to evaluate on (default: 10,000, or 2,000 without luck)"),
     "seeds": Option(int, "seeds per setting, counted from seed or 0"),
     "train_2b": Option(bool, "1: train 2b for the report, not take the shipped strategy"),
-    "workers": Option(int, "processes to use (default: one per core)", LIMITS["workers"]),
+    "workers": Option(int, "processes to use (default: one per core)"),
     "scheduler": Option(str, "address of a Dask scheduler to run on"),
     "deadline": Option(str, "shows who was late; write it as 2026-01-15T23:59"),
     "layout": Option(str, "student, class or canvas: what PATH holds, if grade has to ask"),
@@ -136,8 +135,8 @@ OPTIONS = {
     "group_column": Option(str, "the worksheet's column that names the team (default Group)"),
     "full": Option(bool, "1: grade the full-length trainings too"),
     "time_limit": Option(
-        float, "CPU seconds for each agent's checks (default 300; 7,200 with full=1)", (1, 1e6)
+        float, "CPU seconds for each agent's checks (default 300; 7,200 with full=1)"
     ),
-    "memory_limit": Option(float, "MB of memory for each agent (default 4,000)", (1, 1e7)),
-    "file_limit": Option(float, "MB of files that each agent may write (default 2,000)", (1, 1e7)),
+    "memory_limit": Option(float, "MB of memory for each agent (default 4,000)"),
+    "file_limit": Option(float, "MB of files that each agent may write (default 2,000)"),
 }

@@ -5,10 +5,12 @@ from typing import Any
 
 from tetrislab.commands.result import Result
 from tetrislab.saving.disk import check_writable, existing
+from tetrislab.settings import check_ranges
 
 
 def grade(path: str | Path, *, output: str | Path | None = None, **options: Any) -> Result:
     """The options are those of `mark_all`. Nothing is saved unless `output` names a folder."""
+    check_ranges(options)
     path = existing(Path(path))
     if output:
         check_writable(Path(output))

@@ -52,11 +52,11 @@ def bands_of_the_course() -> dict[str, bands.Band]:
     return found
 
 
-def band(param_set: str = "2a", *, seeds: int | None = None, workers: int = -1) -> Result:
+def band(param_set: str = "2a", *, seeds: int | None = None, workers: int | None = None) -> Result:
     preset = preset_for(param_set)
     if seeds is not None and check_count("seeds", seeds) < SEEDS_OF_A_NETWORK:
         raise InputError(f"seeds={seeds} is too few for a band: use {SEEDS_OF_A_NETWORK} or more")
-    new = measure(preset, seeds, workers)
+    new = measure(preset, seeds, -1 if workers is None else check_count("workers", workers))
     others = [old for old in bands.stored_bands() if old.measured_with != new.measured_with]
     write_atomically(bands.FILE, bands.as_json([*others, new]).encode())
     low, high = new.last_tenth

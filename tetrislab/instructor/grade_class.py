@@ -11,6 +11,7 @@ from tetrislab.course.grade import grade
 from tetrislab.errors import InputError
 from tetrislab.instructor.sites import Student
 from tetrislab.saving.disk import check_writable, existing, new_name, scratch_folder
+from tetrislab.settings import check_ranges
 
 GRADEBOOK_OPTIONS = {"output", "deadline", "layout", "seed"}
 WORKSHEET_OPTIONS = {"worksheet", "mark_column", "group_column"}
@@ -42,6 +43,7 @@ def grade_class(*words: str | Path, **options: Any) -> Result:
         if paths[1:] or options.keys() & (GRADEBOOK_OPTIONS | WORKSHEET_OPTIONS):
             raise InputError("param_set is for a look at one submission, and makes no gradebook")
         return grade(paths[0], **options)
+    check_ranges(options)
     print(f"Reading {paths[0].resolve().name} ...", file=sys.stderr)
 
     from tetrislab.course import feedback
