@@ -64,16 +64,23 @@ def agents_in(path: Path) -> set[bytes]:
     return set(re.findall(rb"(?m)^class (TQAgent|TDQNAgent)\b", source_of(path)))
 
 
+def choosing_methods(cls: ast.ClassDef) -> list[ast.FunctionDef]:
+    methods = (node for node in cls.body if isinstance(node, ast.FunctionDef))
+    return [method for method in methods if method.name == "fn_select_action"]
+
+
+def is_stub(method: ast.FunctionDef) -> bool:
+    lines = method.body[1:] if ast.get_docstring(method) else method.body
+    return all(isinstance(line, ast.Pass | ast.Raise) for line in lines)
+
+
 def written_in(path: Path) -> set[bytes]:
     """As `agents_in`, but without stubs: classes whose fn_select_action does nothing."""
     found = agents_in(path)
     with contextlib.suppress(SyntaxError):
-        for cls in (n for n in ast.parse(source_of(path)).body if isinstance(n, ast.ClassDef)):
-            for method in (n for n in cls.body if isinstance(n, ast.FunctionDef)):
-                lines = method.body[1:] if ast.get_docstring(method) else method.body
-                is_empty = all(isinstance(line, ast.Pass | ast.Raise) for line in lines)
-                if method.name == "fn_select_action" and is_empty:
-                    found.discard(cls.name.encode())
+        for node in ast.parse(source_of(path)).body:
+            if isinstance(node, ast.ClassDef) and any(map(is_stub, choosing_methods(node))):
+                found.discard(node.name.encode())
     return found
 
 

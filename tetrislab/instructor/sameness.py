@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from tetrislab import ROOT
-from tetrislab.course.submissions import files_of, source_of
+from tetrislab.course.submissions import choosing_methods, files_of, is_stub, source_of
 from tetrislab.course.task2b import strategy_in
 from tetrislab.settings import SHIPPED
 
@@ -36,16 +36,6 @@ def shape(node: ast.AST, own_attributes: set[str]) -> str:
     return f"{kind} {word}({','.join(children)})"
 
 
-def is_written_agent(node: ast.ClassDef) -> bool:
-    """A class that chooses moves, and has more for that than the skeleton's stub."""
-    return any(
-        isinstance(method, ast.FunctionDef)
-        and method.name == "fn_select_action"
-        and not isinstance(method.body[-1], ast.Raise | ast.Pass)
-        for method in node.body
-    )
-
-
 def file_hash(file: Path) -> str:
     return hashlib.sha256(file.read_bytes()).hexdigest()
 
@@ -62,7 +52,7 @@ def fingerprints(path: Path) -> dict[str, str]:
                 n.attr for n in nodes if isinstance(n, ast.Attribute) and type(n.ctx) is ast.Store
             }
             for node in nodes:
-                if isinstance(node, ast.ClassDef) and is_written_agent(node):
+                if isinstance(node, ast.ClassDef) and not all(map(is_stub, choosing_methods(node))):
                     found[hashlib.sha256(shape(node, own).encode()).hexdigest()] = node.name
         except SyntaxError, ValueError, RecursionError:
             continue  # the checks tell the student about this
