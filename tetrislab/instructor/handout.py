@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tetrislab import ROOT
 from tetrislab.commands.result import Result
+from tetrislab.course.checks.importing import WITHHELD, is_within
 from tetrislab.errors import InputError
 from tetrislab.instructor import assignment, release
 from tetrislab.instructor.autograder import SEED_FILE
@@ -16,13 +17,7 @@ from tetrislab.runs.bands import as_json
 from tetrislab.saving.disk import write_atomically
 from tetrislab.saving.ownership import check_replaceable, write_zip
 
-# These hold the answers and their parts, or are of no use in the homework.
-WITHHELD = (
-    "tetrislab/learning/",
-    "tetrislab/solution/",
-    "tetrislab/instructor/",
-    "tetrislab/envs/",
-)
+LEFT_OUT = (*WITHHELD, "tetrislab.envs")  # the answers, and what the homework has no use for
 ONLY_FOR_INSTRUCTORS = r"(?m)^pyyaml.*\n"  # in requirements.txt: it reads Gradescope's download
 PYTHON = "3.14"  # as in .python-version, which an installed package does not have
 
@@ -34,7 +29,7 @@ def source(name: str) -> str:
 def student_files() -> dict[str, str]:
     found = [*ROOT.glob("tetrislab/**/*.py"), *ROOT.glob("tetrislab/**/*.ini")]
     names = sorted(file.relative_to(ROOT).as_posix() for file in found)
-    files = {name: source(name) for name in names if not name.startswith(WITHHELD)}
+    files = {n: source(n) for n in names if not is_within(n.replace("/", "."), LEFT_OUT)}
     return files | {
         "tetris.py": re.sub(r"(?m)^human_player = \d", "human_player = 1", source("tetris.py")),
         "params.py": source("params.py"),
