@@ -13,21 +13,17 @@ from matplotlib.ticker import EngFormatter
 from gameboardClass import TGameBoard
 from params import POINTS, PRESETS
 from tetrislab.course.handin import PICTURES
-from tetrislab.game.tiles import Shape, make_tiles
+from tetrislab.game.tiles import make_tiles
 from tetrislab.runs.bands import Band
 from tetrislab.runs.summary import smoothing_for
 from tetrislab.views import plots
+from tetrislab.views.scene import Piece
 
-Cells = list[list[int]]  # each is [column, row]
 TILE, OCCUPIED, FREE = "#e8772e", "#6b7391", "#eef0f5"
 
 
-def cells_of_tile(shape: Shape, x: int, y: int) -> Cells:
-    return [[x + column, y + row] for column, rows in enumerate(shape) for row in range(*rows)]
-
-
-def paint(axes: Axes, cells: Cells, colour: str) -> None:
-    for column, row in cells:
+def paint(axes: Axes, cells: list, colour: str) -> None:
+    for row, column in cells:
         axes.add_patch(Rectangle((column - 0.5, row - 0.5), 1, 1, fc=colour, ec="white"))
     axes.set_aspect("equal")
     axes.autoscale_view()
@@ -44,7 +40,7 @@ def tiles_figure() -> Figure:
             axes.text(-1.5, floor, f"tile {number}", ha="right", va="center")
             for orientation, shape in enumerate(tile):
                 x = orientation * (size + 1)
-                paint(axes, cells_of_tile(shape, x, floor), TILE)
+                paint(axes, Piece(number, shape, x, floor).cells(x + len(shape)), TILE)
                 axes.text(
                     x + (len(shape) - 1) / 2, floor - 0.7, str(orientation), ha="center", va="top"
                 )
@@ -65,14 +61,14 @@ def drop_figure() -> Figure:
     game.board[:2, x : x + len(shape)] = -1
     after, reward, _ = game.fn_preview(x, 0)
     steps = [
-        (f"fn_move({x}, 0)", game.board, cells_of_tile(shape, x, game.N_row)),
-        ("fn_drop(): the tile falls", game.board, cells_of_tile(shape, x, 0)),
+        (f"fn_move({x}, 0)", game.board, Piece(0, shape, x, game.N_row).cells(game.N_col)),
+        ("fn_drop(): the tile falls", game.board, Piece(0, shape, x, 0).cells(game.N_col)),
         (f"full rows vanish: reward {reward:g}", after, []),
     ]
     figure = Figure(figsize=(8, 3.2), layout="constrained")
     for axes, (title, board, tile) in zip(figure.subplots(1, 3, sharey=True), steps, strict=True):
-        paint(axes, np.argwhere(board.T < 0).tolist(), FREE)
-        paint(axes, np.argwhere(board.T > 0).tolist(), OCCUPIED)
+        paint(axes, np.argwhere(board < 0).tolist(), FREE)
+        paint(axes, np.argwhere(board > 0).tolist(), OCCUPIED)
         paint(axes, tile, TILE)
         axes.set(title=title, xlabel="column", xticks=range(game.N_col), yticks=range(game.N_row))
         axes.tick_params(length=0)

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from tetrislab.runs.isolation import replaced
+
 
 @contextmanager
 def losses_seen() -> Iterator[list[float]]:
@@ -17,11 +19,8 @@ def losses_seen() -> Iterator[list[float]]:
             losses.append(loss.item())
         return backward(loss, *arguments, **keywords)
 
-    torch.Tensor.backward = noting  # type: ignore[assignment]
-    try:
+    with replaced(torch.Tensor, "backward", noting):
         yield losses
-    finally:
-        torch.Tensor.backward = backward  # type: ignore[method-assign]
 
 
 def trained_and_target(agent: Any) -> tuple[str, str] | None:
