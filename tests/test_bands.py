@@ -8,7 +8,7 @@ import pytest
 import agentClass
 import tetrislab
 from params import PRESETS
-from tetrislab.instructor.band import returns_of
+from tetrislab.instructor.band import band_of, outline, returns_of
 from tetrislab.runs import bands
 from tetrislab.views.plots import returns_figure
 
@@ -28,7 +28,7 @@ def test_a_band_of_twenty_runs_holds_nine_in_ten_further_ones():
     rng, params = np.random.default_rng(0), replace(PRESETS["1a"], episode_count=1)
     inside = []
     for runs in rng.normal(size=(150, 30, 1)):
-        band = bands.band_of(params, [bands.outline(returns) for returns in runs[:20]])
+        band = band_of(params, [outline(returns) for returns in runs[:20]])
         inside += [band.holds(returns) for returns in runs[20:]]
     assert np.mean(inside) == pytest.approx(0.9, abs=0.03)
 

@@ -17,10 +17,11 @@ from styles import HELD_OUT_STYLES, STYLES, styled
 from verdicts import CORRECT, objections, saved, share, subject_of
 
 from params import PRESETS
-from tetrislab.course.checks.plan import MODULES, checks_of, unsupported
+from tetrislab.course.checks.plan import MODULES, checks_of
 from tetrislab.course.checks.subject import CLASSES
 from tetrislab.course.checks.verdict import Verdict, share_left
 from tetrislab.course.checks.weights import LEARNS, WEIGHTS
+from tetrislab.instructor.variant import unsupported
 
 OURS = PLAIN.parents[1] / "agentClass.py"
 

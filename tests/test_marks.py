@@ -14,13 +14,14 @@ from verdicts import SUBMISSIONS, objections
 
 from params import CHECK_WEIGHTS
 from tetrislab.course import feedback
-from tetrislab.course.checks.plan import planned, unsupported
+from tetrislab.course.checks.plan import planned
 from tetrislab.course.checks.verdict import Verdict
 from tetrislab.course.containment import Limits, run_contained
 from tetrislab.course.marking import check_agent, mark_all
 from tetrislab.course.points import Mark, Score
 from tetrislab.course.submissions import Submission, of_student
 from tetrislab.errors import InputError
+from tetrislab.instructor.variant import unsupported
 
 TABLE_INIT, DQN_INIT = "self.table = {}", "outputs = max(map(len, self.actions))"
 LIMITS = Limits(seconds=120, stall_seconds=60, memory_mb=1000, files_mb=20)

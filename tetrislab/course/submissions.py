@@ -37,12 +37,6 @@ def is_work(path: Path) -> bool:
     return is_wanted(path.name) and (is_folder or path.is_file()) and os.access(path, os.R_OK)
 
 
-def may_be_work(entry: Path) -> bool:
-    if is_zip(entry) and entry.with_suffix("").is_dir():
-        return False  # someone has unpacked it, and may have mended it since
-    return entry.is_dir() or entry.name.lower().endswith((".py", *PACKED))
-
-
 def files_under(folder: Path) -> Iterator[Path]:
     """A folder's own files come before those of its subfolders."""
     for parent, folders, names in os.walk(folder):

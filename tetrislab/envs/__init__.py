@@ -27,11 +27,25 @@ from tetrislab.errors import unknown
 from tetrislab.game.batch import cells_of
 from tetrislab.game.rules import make_game
 from tetrislab.game.tiles import GameSettings
-from tetrislab.views.scene import FREE, PLAIN, Piece, Scene, as_text
+from tetrislab.views.scene import FREE, PLAIN, Piece, Scene
 
 RENDER_MODES, FPS = ["human", "rgb_array", "ansi"], 4
 METADATA = {"render_modes": RENDER_MODES, "render_fps": FPS}
 DRAWN_AHEAD = 512  # random numbers per game, so that a step need not call each game's generator
+
+
+def as_ansi(scene: Scene) -> str:
+    n_row, n_col = scene.colours.shape
+    in_hand = scene.piece.cells(n_col) if scene.piece else []
+    lines = []
+    for row in reversed(range(n_row + scene.headroom)):
+        marks = (
+            ["." if c == FREE else "#" for c in scene.colours[row]] if row < n_row else " " * n_col
+        )
+        text = "".join("o" if (row, c) in in_hand else mark for c, mark in enumerate(marks))
+        lines.append(f"|{text}|" if row < n_row else f" {text} ")
+    numbers = "  ".join(f"{name}: {value}" for name, value in scene.numbers.items())
+    return "\n".join([*lines, f"+{'-' * n_col}+", numbers, *scene.banner]) + "\n"
 
 
 class Games:
@@ -82,7 +96,7 @@ class Games:
             shape = game.shapes[state[TILE], 0, :width].tolist()
             scene.piece = Piece(state[TILE], shape, (game.N_col - width) // 2, game.N_row)
         if self.render_mode in (None, "ansi"):
-            return as_text(scene) if self.render_mode else None
+            return as_ansi(scene) if self.render_mode else None
 
         from tetrislab.views.drawing import as_pixels
 

@@ -14,14 +14,13 @@ from tetrislab.course.submissions import (
     copy_work,
     files_of,
     is_work,
-    may_be_work,
     of_packed,
     of_student,
 )
 from tetrislab.course.unpacking import is_zip, unpack
 from tetrislab.errors import InputError, unknown
 from tetrislab.instructor.records import RECORD
-from tetrislab.instructor.sites import SITES, Student, Upload, canvas_readings
+from tetrislab.instructor.sites import SITES, Student, Upload, canvas_readings, may_be_work
 
 DOWNLOAD_MB = 4000  # unpacked, for a whole class
 ONLY_A_STUDENTS = ("tetris.py", "answers.md", AGENT_2B)

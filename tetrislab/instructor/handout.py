@@ -10,10 +10,9 @@ from tetrislab.course.checks.importing import WITHHELD, is_within
 from tetrislab.errors import InputError
 from tetrislab.instructor import assignment, release
 from tetrislab.instructor.autograder import SEED_FILE
-from tetrislab.instructor.band import bands_of_the_course
+from tetrislab.instructor.band import as_json, bands_of_the_course
 from tetrislab.instructor.pictures import pictures
 from tetrislab.instructor.variant import check_course, new_seed, try_tasks
-from tetrislab.runs.bands import as_json
 from tetrislab.saving.disk import write_atomically
 from tetrislab.saving.ownership import check_replaceable, write_zip
 

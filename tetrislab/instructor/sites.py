@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import yaml
 
-from tetrislab.course.submissions import may_be_work
+from tetrislab.course.submissions import PACKED
+from tetrislab.course.unpacking import is_zip
 from tetrislab.errors import InputError
 
 MOODLE = re.compile(r"(.+_(\d+))_assignsubmission_[a-z]+_?(.*)")
@@ -38,6 +39,12 @@ class Upload(NamedTuple):
     path: Path
     name: str  # as the student named it; empty for a folder that holds all their files
     order: float = 0  # higher is later
+
+
+def may_be_work(entry: Path) -> bool:
+    if is_zip(entry) and entry.with_suffix("").is_dir():
+        return False  # someone has unpacked it, and may have mended it since
+    return entry.is_dir() or entry.name.lower().endswith((".py", *PACKED))
 
 
 def moodle(entries: list[Path]) -> list[Upload]:

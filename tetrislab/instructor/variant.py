@@ -12,7 +12,11 @@ from typing import Any
 
 import tetrislab
 from params import CHECK_WEIGHTS, POINTS, PRESETS, THRESHOLDS_2B
-from tetrislab.course.checks.plan import unsupported
+from tetrislab.course.checks.plan import faulty_weights
+from tetrislab.course.checks.situations import ScriptedGame
+from tetrislab.course.checks.subject import CHECKED_WITH
+from tetrislab.course.checks.test_training import PUZZLES, puzzles
+from tetrislab.course.checks.weights import DQN, TABLE
 from tetrislab.errors import InputError
 from tetrislab.instructor.records import read_records
 from tetrislab.planning.agreement import departure
@@ -22,6 +26,40 @@ from tetrislab.settings import lacks_torch
 
 TASKS = ("1a", "1b", "1c", "1d", "2a", "2b")
 COURSE_FILE = ".course.json"  # in a gradebook
+# The least and the most that the checks can follow. They need many boards and placements.
+RANGES = {
+    "N_row": (4, 8),
+    "N_col": (4, 8),
+    "tile_size": (2, 4),
+    "max_tile_count": (5, 1000),
+    "gamma": (0.5, 1),
+}
+DQN_RANGES = {"batch_size": (8, 128), "replay_buffer_size": (1000, 100_000)}
+
+
+def unsupported() -> list[str]:
+    """What the checks cannot follow in params.py, as sentences for the instructor."""
+    if missing := [task for task in TABLE + DQN if task not in PRESETS or task not in POINTS]:
+        return [f"The checks need a preset and points for task {task}." for task in missing]
+    found = faulty_weights()
+    for task in TABLE + DQN:
+        kind = "table" if task in TABLE else "dqn"
+        preset, checked = PRESETS[task], PRESETS[CHECKED_WITH[kind]]
+        if preset.agent != kind:
+            found.append(f"Task {task} has agent={preset.agent}, but its checks are for a {kind}.")
+        if bool(preset.epsilon_scale) != (kind == "dqn"):
+            wanted = "above 0" if kind == "dqn" else "0"
+            found.append(f"Task {task} needs an epsilon_scale that is {wanted}.")
+        for name, (least, most) in (RANGES | DQN_RANGES if kind == "dqn" else RANGES).items():
+            value = getattr(preset, name)
+            if value != getattr(checked, name):
+                found.append(f"Task {task} must have the {name} of task {CHECKED_WITH[kind]}.")
+            elif not least <= value <= most:
+                found.append(f"Task {task} has {name}={value}. The checks need {least} to {most}.")
+    for task in () if found else CHECKED_WITH.values():
+        if len(puzzles(ScriptedGame(PRESETS[task]))) < PUZZLES:
+            found.append(f"The checks find too few boards to train on in task {task}'s game.")
+    return found
 
 
 def check_course() -> None:

@@ -13,11 +13,10 @@ from tetrislab.game.rules import placements_of
 from tetrislab.planning.agreement import departure
 from tetrislab.runs.build import make_board
 from tetrislab.runs.isolation import seeded_for_now
-from tetrislab.runs.summary import last_tenth, moving_average, smoothing_for
+from tetrislab.runs.summary import last_tenth
 from tetrislab.settings import FIELDS
 
 FILE = Path(__file__).with_name("bands.json")
-POINTS = 100
 
 
 class Band(NamedTuple):
@@ -74,32 +73,3 @@ def band_for(params: Params) -> Band | None:
     if not fitting or departure(params.game):
         return None
     return next((band for band in fitting if band.rules == trace_of_rules(params)), None)
-
-
-def outline(returns: np.ndarray) -> np.ndarray:
-    """What a band takes from one run: its moving average at some episodes, then its last tenth."""
-    average = moving_average(returns, smoothing_for(len(returns)))
-    return np.append(average[np.array(episodes_shown(len(returns))) - 1], last_tenth(returns))
-
-
-def episodes_shown(episode_count: int) -> list[int]:
-    return np.unique(np.linspace(1, episode_count, POINTS).astype(int)).tolist()
-
-
-def band_of(params: Params, outlines: list[np.ndarray]) -> Band:
-    # With this method, a further run falls between the two quantiles 90% of the time.
-    low, high = np.quantile(outlines, [0.05, 0.95], axis=0, method="weibull").round(3).tolist()
-    episodes = episodes_shown(params.episode_count)
-    return Band(
-        conditions(params),
-        trace_of_rules(params),
-        len(outlines),
-        episodes,
-        low[:-1],
-        high[:-1],
-        [low[-1], high[-1]],
-    )
-
-
-def as_json(bands: list[Band]) -> str:
-    return "[\n" + ",\n".join(json.dumps(band._asdict()) for band in bands) + "\n]\n"

@@ -1,4 +1,4 @@
-"""What there is to see of a game at one moment, and the same as text."""
+"""What there is to see of a game at one moment."""
 
 from dataclasses import dataclass, field
 
@@ -56,17 +56,3 @@ def by_orientation(
         (shape, [value for (_, o), value in values.items() if o == orientation])
         for orientation, shape in enumerate(shapes)
     ]
-
-
-def as_text(scene: Scene) -> str:
-    n_row, n_col = scene.colours.shape
-    in_hand = scene.piece.cells(n_col) if scene.piece else []
-    lines = []
-    for row in reversed(range(n_row + scene.headroom)):
-        marks = (
-            ["." if c == FREE else "#" for c in scene.colours[row]] if row < n_row else " " * n_col
-        )
-        text = "".join("o" if (row, c) in in_hand else mark for c, mark in enumerate(marks))
-        lines.append(f"|{text}|" if row < n_row else f" {text} ")
-    numbers = "  ".join(f"{name}: {value}" for name, value in scene.numbers.items())
-    return "\n".join([*lines, f"+{'-' * n_col}+", numbers, *scene.banner]) + "\n"

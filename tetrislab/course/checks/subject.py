@@ -28,7 +28,7 @@ from tetrislab.settings import KINDS
 type Check = Callable[[Subject], None]
 
 CLASSES = {"table": "TQAgent", "dqn": "TDQNAgent"}
-TASKS = {"table": "1a", "dqn": "2a"}  # whose preset gives the board and the usual settings
+CHECKED_WITH = {"table": "1a", "dqn": "2a"}  # the task that gives the board and the settings
 EPISODE_COUNT = 200_000  # as in the course's longest task, and more than any short check plays
 
 
@@ -57,7 +57,11 @@ class Subject:
     ) -> None:
         """`report()` is called at each turn, and `report(notice=...)` before a long wait."""
         self.kind, self.files, self.seed, self.report = kind, files, seed, report
-        self.name, self.preset, self.home = CLASSES[kind], PRESETS[TASKS[kind]], files[0].parent
+        self.name, self.preset, self.home = (
+            CLASSES[kind],
+            PRESETS[CHECKED_WITH[kind]],
+            files[0].parent,
+        )
         self.checks, self.game = checks or {}, ScriptedGame(self.preset)
         self.surroundings = Surroundings(self.home)
         self.results: dict[Callable, tuple[Any, str]] = {}  # each with what was printed
