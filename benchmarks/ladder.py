@@ -18,7 +18,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from gameboardClass import TGameBoard
 from params import PARAM_TASK2b
 from tetrislab.course.games2b import play_games
-from tetrislab.runs.comparing import margin_95
+from tetrislab.runs.intervals import margin_95
 
 EPISODES, SEEDS, GAMES = 10_000, 3, 1000
 SCALE = 100  # the network counts in hundreds of points

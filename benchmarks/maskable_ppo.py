@@ -6,7 +6,7 @@ from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from stable_baselines3.common.env_util import make_vec_env
 
-from tetrislab.runs.comparing import t_95
+from tetrislab.runs.intervals import t_95
 
 
 def make():

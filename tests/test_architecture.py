@@ -11,7 +11,13 @@ ORDER = [
     *["tetrislab.errors", "tetrislab.game", "params", "gameboardClass", "tetrislab.settings"],
     *["tetrislab.saving", "tetrislab.notebook", "tetrislab.agent", "tetrislab.planning"],
     *["tetrislab.learning", "agentClass", "tetrislab.solution", "tetrislab.runs"],
-    *["tetrislab.views", "tetrislab.envs", "tetrislab.commands", "tetrislab.course"],
+    *[
+        "tetrislab.sweeps",
+        "tetrislab.views",
+        "tetrislab.envs",
+        "tetrislab.commands",
+        "tetrislab.course",
+    ],
     *["tetrislab.instructor", "tetrislab.cli", "tetris"],
 ]
 FILES = [*ROOT.glob("*.py"), *ROOT.glob("tetrislab/**/*.py")]

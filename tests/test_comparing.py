@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from tetrislab.runs.comparing import difference, spread, t_95
+from tetrislab.runs.intervals import difference, spread, t_95
 from tetrislab.saving.runfile import read_run
 from tetrislab.views.plots import seeds_figure
 

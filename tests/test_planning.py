@@ -12,9 +12,9 @@ from tetrislab import load_agent
 from tetrislab.game.batch import successors
 from tetrislab.game.rules import make_game
 from tetrislab.game.tiles import GameSettings, make_tiles
+from tetrislab.planning.exact import exact_return
 from tetrislab.planning.graph import explore
 from tetrislab.planning.limits import MAX_BOARDS
-from tetrislab.planning.policy import exact_return
 from tetrislab.planning.solver import optimal_return
 from tetrislab.runs.build import make_board
 

@@ -14,11 +14,11 @@ from hypothesis import strategies as st
 from mistakes import planted
 
 from params import PARAM_TASK1a
-from tetrislab.runs.cluster import outcomes_on_cluster
-from tetrislab.runs.job import Job
-from tetrislab.runs.parallel import outcomes
 from tetrislab.runs.summary import moving_average
 from tetrislab.saving.runfile import read_run
+from tetrislab.sweeps.cluster import outcomes_on_cluster
+from tetrislab.sweeps.job import Job
+from tetrislab.sweeps.parallel import outcomes
 
 GRID = ["sweep", "param_set=1c", "episode_count=500", "seeds=2", "alpha=0.1,0.4"]
 # Dask's own threads draw from `random` now and then. This one does so all the time.
@@ -128,7 +128,7 @@ def test_the_report_is_self_contained_and_reuses_runs(cli):
 
 def test_the_report_takes_the_shipped_strategy_unless_asked_to_train(cli, monkeypatch):
     monkeypatch.setattr("tetrislab.commands.report.SHIPPED_GAMES", 4)
-    monkeypatch.setattr("tetrislab.runs.job.train_job", lambda job: 1 / 0)
+    monkeypatch.setattr("tetrislab.sweeps.job.train_job", lambda job: 1 / 0)
     words = "report", "param_set=2b", "seeds=2", "workers=1"
     result = cli(*words)
     mean = result["results"][0]["greedy_return"]["mean"]
@@ -189,7 +189,7 @@ def test_on_dask_a_job_that_fails_or_kills_its_worker_loses_no_other_run(monkeyp
 @integration
 def test_a_dask_cluster_without_workers_is_reported(cli, monkeypatch):
     distributed = pytest.importorskip("distributed")
-    monkeypatch.setattr("tetrislab.runs.cluster.PATIENCE", 0.2)
+    monkeypatch.setattr("tetrislab.sweeps.cluster.PATIENCE", 0.2)
     with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster:
         assert "has no workers" in cli(*GRID, f"scheduler={cluster.scheduler_address}", status=2)
 

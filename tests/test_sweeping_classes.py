@@ -17,10 +17,10 @@ import tetrislab
 from params import PARAM_TASK1a
 from tetrislab.errors import InputError
 from tetrislab.runs.agentfile import files_for
-from tetrislab.runs.classcopy import ClassCopy
-from tetrislab.runs.cluster import work_in_child
-from tetrislab.runs.job import Job
 from tetrislab.saving.runfile import read_run
+from tetrislab.sweeps.classcopy import ClassCopy
+from tetrislab.sweeps.cluster import work_in_child
+from tetrislab.sweeps.job import Job
 
 SETTINGS = {"episode_count": 100, "max_tile_count": 8}
 MINE = """

@@ -17,7 +17,7 @@ from tetrislab.cli.helptext import help_text
 from tetrislab.cli.parsing import Request, parse
 from tetrislab.cli.table import COMMANDS
 from tetrislab.commands.result import Result
-from tetrislab.commands.strategies import strategy_path
+from tetrislab.commands.saved import strategy_path
 from tetrislab.errors import InputError
 from tetrislab.notebook import in_notebook
 

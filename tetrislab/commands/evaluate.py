@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tetrislab.commands.result import Result
-from tetrislab.commands.strategies import to_play, value_in_words
+from tetrislab.commands.saved import to_play, value_in_words
 from tetrislab.notebook import in_notebook
 from tetrislab.saving.disk import IMAGES, new_file, new_name
 from tetrislab.settings import check_count

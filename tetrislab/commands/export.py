@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from tetrislab.commands.result import Result
-from tetrislab.commands.strategies import to_play
+from tetrislab.commands.saved import to_play
 from tetrislab.saving.disk import RUNS, existing, new_name, output_file
 from tetrislab.settings import changed
 

@@ -75,10 +75,10 @@ def run_groups(
             check_torch(runs[0])
     check_writable(folder)
 
-    from tetrislab.runs.classcopy import ClassCopy
-    from tetrislab.runs.job import Job
-    from tetrislab.runs.parallel import make_runs
     from tetrislab.runs.summary import summarize
+    from tetrislab.sweeps.classcopy import ClassCopy
+    from tetrislab.sweeps.job import Job
+    from tetrislab.sweeps.parallel import make_runs
 
     jobs: dict[str, list[Job]] = {}
     for label, (code, runs) in groups.items():

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from tetrislab.commands.strategies import strategy_path
+from tetrislab.commands.saved import strategy_path
 from tetrislab.errors import InputError
 from tetrislab.runs.agentcode import AgentCode
 from tetrislab.runs.build import make_agent

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tetrislab.commands.result import Result
-from tetrislab.commands.strategies import to_play
+from tetrislab.commands.saved import to_play
 from tetrislab.errors import InputError
 from tetrislab.runs.agentcode import AgentCode
 from tetrislab.settings import FOR_PLAYING, settings_for

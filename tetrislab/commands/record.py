@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tetrislab.commands.result import Result
-from tetrislab.commands.strategies import to_play
+from tetrislab.commands.saved import to_play
 from tetrislab.notebook import in_notebook, show
 from tetrislab.saving.disk import new_file, new_name, write_atomically
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from params import TABLES, Params
 from tetrislab.commands.result import Result, command_line
-from tetrislab.commands.strategies import value_in_words
+from tetrislab.commands.saved import value_in_words
 from tetrislab.errors import InputError
 from tetrislab.notebook import in_notebook
 from tetrislab.runs.agentcode import AgentCode

@@ -12,7 +12,7 @@ from tetrislab.course.containment import Limits
 from tetrislab.course.copying import MAX_BYTES, run_on_copy
 from tetrislab.course.points import Score
 from tetrislab.course.submissions import AGENT_2B, Submission
-from tetrislab.runs.comparing import margin_95
+from tetrislab.runs.intervals import margin_95
 
 GAMES, MOST_GAMES = 500, 5000  # rounds of so many games are played until luck matters little
 LUCK = 0.04  # "little": the mean's 95% interval moves the mark by at most this share of the points

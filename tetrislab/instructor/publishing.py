@@ -5,7 +5,6 @@ from pathlib import Path
 from params import POINTS
 from tetrislab.commands.result import Result, table_lines
 from tetrislab.instructor.classpage import class_page
-from tetrislab.instructor.exports import HEADS, filled_in, import_files
 from tetrislab.instructor.gradebook import (
     BY_HAND,
     name_in,
@@ -16,6 +15,7 @@ from tetrislab.instructor.gradebook import (
 )
 from tetrislab.instructor.records import AUTOMATIC, Record
 from tetrislab.instructor.sheet import Row, in_words
+from tetrislab.instructor.sitefiles import HEADS, filled_in, import_files
 from tetrislab.saving.ownership import is_ours, write_ours
 
 FILLED_IN = "to-import.csv"

@@ -142,7 +142,7 @@ def canvas(entries: list[Path]) -> list[Upload]:
 class Site(NamedTuple):
     read: Callable[[list[Path]], list[Upload]]  # gives nothing for another site's download
     id_columns: tuple[str, ...] = ()  # where a worksheet or a file to import has `Student.id`
-    import_files: tuple[str, ...] = ()  # those of exports.py that its students go into
+    import_files: tuple[str, ...] = ()  # those of sitefiles.py that its students go into
 
 
 SITES = {  # in the order in which they are tried

@@ -9,11 +9,11 @@ from params import TABLES, Params
 from tetrislab.game.batch import columns_of, deal_all, place_all
 from tetrislab.game.rules import LOST, make_game
 from tetrislab.planning.agreement import departure
+from tetrislab.planning.exact import exact_return
 from tetrislab.planning.graph import explore
-from tetrislab.planning.policy import exact_return
 from tetrislab.planning.solver import optimal_return
 from tetrislab.runs.build import deal_from
-from tetrislab.runs.comparing import interval_95
+from tetrislab.runs.intervals import interval_95
 from tetrislab.runs.isolation import silenced
 from tetrislab.runs.luck import luck_of_deals, without_luck
 from tetrislab.runs.player import PlayedMove, Player

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tetrislab.runs.networks import trained_and_target
+from tetrislab.runs.observing import trained_and_target
 from tetrislab.runs.player import moves_in
 from tetrislab.runs.training import Training
 from tetrislab.saving.positions import Asker, Position, position_on

@@ -10,7 +10,7 @@ import numpy as np
 
 from params import Params
 from tetrislab.errors import InputError
-from tetrislab.runs.comparing import difference, margin_95, spread
+from tetrislab.runs.intervals import difference, margin_95, spread
 from tetrislab.saving.runfile import read_run
 
 POINTS = 500  # on a curve across seeds

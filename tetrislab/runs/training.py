@@ -14,7 +14,7 @@ from tetrislab.runs.agentcode import AgentCode
 from tetrislab.runs.bands import band_for
 from tetrislab.runs.build import make_agent, make_board
 from tetrislab.runs.evaluation import Evaluation
-from tetrislab.runs.networks import has_stepped, losses_seen
+from tetrislab.runs.observing import has_stepped, losses_seen
 from tetrislab.runs.player import Player, playing
 from tetrislab.runs.tablesize import table_size
 from tetrislab.saving import format1

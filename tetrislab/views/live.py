@@ -8,7 +8,7 @@ import numpy as np
 from tetrislab.game.rules import placements_of
 from tetrislab.planning.agreement import departure
 from tetrislab.planning.solver import optimal_return
-from tetrislab.runs.networks import trained_and_target
+from tetrislab.runs.observing import trained_and_target
 from tetrislab.runs.session import train_to_end
 from tetrislab.runs.stepping import Step, one_move
 from tetrislab.runs.summary import moving_average

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter, StrMethodFormatter
 
 from tetrislab.notebook import in_notebook, show
-from tetrislab.runs.comparing import margin_95
+from tetrislab.runs.intervals import margin_95
 from tetrislab.runs.summary import Summary, moving_average, smoothing_for
 from tetrislab.saving.disk import numbered, write_atomically
 from tetrislab.saving.runfile import Run

@@ -8,7 +8,7 @@ from tetrislab.course.checks.dqn_anatomy import anatomy, layout
 from tetrislab.course.checks.rig import Board
 from tetrislab.course.checks.situations import Placement, Situation
 from tetrislab.course.checks.subject import Subject, experiment
-from tetrislab.course.checks.updates import ALPHA
+from tetrislab.course.checks.table_updates import ALPHA
 
 
 def listed(placements: Iterable[Placement]) -> str:

@@ -3,18 +3,18 @@
 from collections import Counter, defaultdict
 from statistics import median
 
-from tetrislab.course.checks import targets
+from tetrislab.course.checks import dqn_targets
 from tetrislab.course.checks.choices import is_uneven
 from tetrislab.course.checks.dqn_anatomy import SLACK, buffer_size, layout
-from tetrislab.course.checks.situations import LIMIT, LOSS, MID_GAME
-from tetrislab.course.checks.subject import Subject, experiment
-from tetrislab.course.checks.targets import TargetRule
-from tetrislab.course.checks.training_log import (
+from tetrislab.course.checks.dqn_log import (
     Pull,
     TrainingLog,
     log_of_trained_outputs,
     training_log,
 )
+from tetrislab.course.checks.dqn_targets import TargetRule
+from tetrislab.course.checks.situations import LIMIT, LOSS, MID_GAME
+from tetrislab.course.checks.subject import Subject, experiment
 from tetrislab.course.checks.verdict import mistake
 
 
@@ -103,7 +103,7 @@ def pulls_after(dqn: Subject, ending: str) -> list[Pull]:
 
 @experiment
 def explanation(dqn: Subject) -> TargetRule | None:
-    return targets.explanation(training_log(dqn), pulls_after(dqn, MID_GAME))
+    return dqn_targets.explanation(training_log(dqn), pulls_after(dqn, MID_GAME))
 
 
 def rule_followed(dqn: Subject) -> TargetRule:
@@ -117,7 +117,7 @@ def rule_followed(dqn: Subject) -> TargetRule:
 def departs(dqn: Subject, expected: str, cause: str, revisit: str, right: TargetRule) -> None:
     log, pulls = training_log(dqn), pulls_after(dqn, MID_GAME)
     happened = f"all of its {len(pulls):,} targets in mid-game fit a rule in which {cause}."
-    mistake(expected, happened, revisit, targets.counterexample(log, pulls, right))
+    mistake(expected, happened, revisit, dqn_targets.counterexample(log, pulls, right))
 
 
 def test_dqn_target(dqn: Subject) -> None:
@@ -127,9 +127,9 @@ def test_dqn_target(dqn: Subject) -> None:
     revisit = "each term of the target, and what is stored for each move."
     if not (rule := explanation(dqn)):
         dqn.needs("dqn_output", "dqn_all_placements")
-        example = targets.counterexample(log, pulls_after(dqn, MID_GAME), right)
+        example = dqn_targets.counterexample(log, pulls_after(dqn, MID_GAME), right)
         mistake(expected, "it was pulled toward something else.", revisit, example)
-    is_reported = rule.flaw == targets.TRAINED and not dqn.passes("dqn_target_network")
+    is_reported = rule.flaw == dqn_targets.TRAINED and not dqn.passes("dqn_target_network")
     if rule.flaw and not is_reported:
         departs(dqn, expected, rule.flaw, revisit, right)
 
@@ -146,20 +146,20 @@ def test_dqn_discount(dqn: Subject) -> None:
 def test_dqn_end_of_game(dqn: Subject) -> None:
     """When a game ends, either way, the target is the reward alone."""
     log, right = log_of_trained_outputs(dqn), TargetRule(dqn.preset.gamma)
-    wrong = [e for e in (LOSS, LIMIT) if not targets.fits(log, pulls_after(dqn, e), right)]
+    wrong = [e for e in (LOSS, LIMIT) if not dqn_targets.fits(log, pulls_after(dqn, e), right)]
     if not wrong:
         return
     rule = rule_followed(dqn)
-    if rule.flaw in (targets.PRESENT_FLAG, targets.BROADCAST):
+    if rule.flaw in (dqn_targets.PRESENT_FLAG, dqn_targets.BROADCAST):
         dqn.needs("dqn_target")
     pulls = [pull for ending in wrong for pull in pulls_after(dqn, ending)]
-    goes_past = targets.fits(log, pulls, rule._replace(flaw=targets.GOES_PAST))
-    cause = targets.GOES_PAST if goes_past else "Q was pulled toward something else"
+    goes_past = dqn_targets.fits(log, pulls, rule._replace(flaw=dqn_targets.GOES_PAST))
+    cause = dqn_targets.GOES_PAST if goes_past else "Q was pulled toward something else"
     mistake(
         "the target of a game's last move is its reward.",
         f"after the {' and after the '.join(wrong)}, {cause}.",
         "what is stored about the end of a game. It ends in two ways, and only one is a loss.",
-        targets.counterexample(log, pulls, right),
+        dqn_targets.counterexample(log, pulls, right),
     )
 
 
@@ -167,7 +167,7 @@ def test_dqn_loss(dqn: Subject) -> None:
     """The loss is the squared error."""
     log, right = log_of_trained_outputs(dqn), TargetRule(dqn.preset.gamma)
     groups = [pulls_after(dqn, ending) for ending in (MID_GAME, LOSS, LIMIT)]
-    pulls = [pull for group in groups if targets.fits(log, group, right) for pull in group]
+    pulls = [pull for group in groups if dqn_targets.fits(log, group, right) for pull in group]
     if not pulls:
         dqn.needs("dqn_target", "dqn_discount", "dqn_end_of_game", "dqn_batches")
     by_rows = defaultdict(list)  # a mean divides by the number of rows

@@ -6,10 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from tetrislab.course.checks.dqn_anatomy import SLACK, buffer_size, runs_in, watching
-from tetrislab.course.checks.rig import GREEDY, Board
-from tetrislab.course.checks.situations import LIMIT
-from tetrislab.course.checks.subject import Subject
-from tetrislab.course.checks.training_log import (
+from tetrislab.course.checks.dqn_log import (
     ALPHA,
     SYNC,
     TrainingLog,
@@ -17,6 +14,9 @@ from tetrislab.course.checks.training_log import (
     log_of_trained_outputs,
     training_log,
 )
+from tetrislab.course.checks.rig import GREEDY, Board
+from tetrislab.course.checks.situations import LIMIT
+from tetrislab.course.checks.subject import Subject
 from tetrislab.course.checks.verdict import mistake
 
 

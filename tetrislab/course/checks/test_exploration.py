@@ -17,7 +17,7 @@ from tetrislab.course.checks.choices import (
 from tetrislab.course.checks.rig import LATE_EPISODE, Board
 from tetrislab.course.checks.situations import LIMIT, Placement, Situation
 from tetrislab.course.checks.subject import Subject
-from tetrislab.course.checks.updates import ALPHA
+from tetrislab.course.checks.table_updates import ALPHA
 from tetrislab.course.checks.verdict import mistake
 
 EPSILON = 0.3

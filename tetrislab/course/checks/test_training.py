@@ -9,6 +9,7 @@ from typing import Any
 
 from params import PRESETS, Params
 from tetrislab.course.checks.choices import listed
+from tetrislab.course.checks.dqn_log import takes_a_small_buffer
 from tetrislab.course.checks.rig import Board
 from tetrislab.course.checks.situations import (
     LIMIT,
@@ -19,8 +20,7 @@ from tetrislab.course.checks.situations import (
     Situation,
 )
 from tetrislab.course.checks.subject import Subject
-from tetrislab.course.checks.training_log import takes_a_small_buffer
-from tetrislab.course.checks.updates import ALPHA, ReplayedTable, UpdateRule
+from tetrislab.course.checks.table_updates import ALPHA, ReplayedTable, UpdateRule
 from tetrislab.course.checks.verdict import mistake, share_left
 from tetrislab.course.checks.weights import weight_of
 

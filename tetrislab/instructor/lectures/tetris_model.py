@@ -15,8 +15,8 @@ from tetrislab.game.batch import cells_of
 from tetrislab.instructor.lectures import Example
 from tetrislab.instructor.lectures.model import END, Model, value_iteration
 from tetrislab.learning.qtable import state_of
+from tetrislab.planning.exact import exact_return
 from tetrislab.planning.graph import explore
-from tetrislab.planning.policy import exact_return
 from tetrislab.planning.solver import optimal_return
 from tetrislab.runs.build import make_board
 from tetrislab.views import plots

@@ -15,27 +15,23 @@ from pathlib import Path
 from params import Params
 from tetrislab import ROOT
 from tetrislab.errors import InputError
+from tetrislab.game.compiler import digest_of
 from tetrislab.runs.agentcode import AgentCode
 from tetrislab.runs.agentfile import Files
-from tetrislab.runs.classcopy import ClassCopy
 from tetrislab.saving.disk import scratch_folder
 from tetrislab.saving.runfile import encode
+from tetrislab.sweeps.classcopy import ClassCopy
 
 Outcome = tuple[int, bytes | str]  # a job's number, and its file's bytes or what went wrong
 DIED = "its process died (a crash, or too little memory)"
 
 
-def hash_of(data: bytes) -> str:
-    return hashlib.sha256(b"\n".join(data.splitlines())).hexdigest()[:10]
-
-
 @cache
 def package_digest() -> str:
     """Of our code that decides a run's result. A job brings its own agentClass.py."""
-    folders = "game", "learning", "planning", "runs", "saving", "solution"
+    folders = "game", "learning", "planning", "runs", "saving", "solution", "sweeps"
     patterns = "gameboardClass.py", "tetrislab/agent.py", *(f"tetrislab/{f}/*.py" for f in folders)
-    files = [file for pattern in patterns for file in sorted(ROOT.glob(pattern))]
-    return hash_of(b"".join(file.read_bytes() for file in files))
+    return digest_of(file for pattern in patterns for file in ROOT.glob(pattern))
 
 
 @dataclass(frozen=True)
@@ -54,7 +50,8 @@ class Job:
         contents = [hashlib.sha256(content).hexdigest() for content in files.values()]
         code = self.class_copy.digest if self.class_copy else contents
         identity = json.dumps([dataclasses.asdict(self.params), self.package, code])
-        return f"{self.params.task}-seed{self.params.seed}-{hash_of(identity.encode())}.h5"
+        digest = hashlib.sha256(identity.encode()).hexdigest()[:10]
+        return f"{self.params.task}-seed{self.params.seed}-{digest}.h5"
 
 
 @contextlib.contextmanager

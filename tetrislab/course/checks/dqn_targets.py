@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tetrislab.course.checks.training_log import Pull, TrainingLog
-from tetrislab.course.checks.updates import ALL_TILES, USUAL_DISCOUNTS
+from tetrislab.course.checks.dqn_log import Pull, TrainingLog
+from tetrislab.course.checks.table_updates import ALL_TILES, USUAL_DISCOUNTS
 
 # The wrong targets that have a name. The words go into the message.
 TRAINED = "the next state's value comes from the trained network and not the target network"

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from joblib import Parallel, delayed, effective_n_jobs
 
-from tetrislab.runs.cluster import outcomes_on_cluster
-from tetrislab.runs.job import DIED, Job, Outcome, work
 from tetrislab.runs.progress import progress_bar
 from tetrislab.saving.disk import write_atomically
 from tetrislab.saving.runfile import is_run
 from tetrislab.settings import needs_torch
+from tetrislab.sweeps.cluster import outcomes_on_cluster
+from tetrislab.sweeps.job import DIED, Job, Outcome, work
 
 
 def outcomes(jobs: dict[int, Job], workers: int) -> Iterator[Outcome]:

@@ -15,8 +15,8 @@ from pathlib import Path
 from cloudpickle import dumps
 
 from tetrislab.errors import InputError
-from tetrislab.runs.job import DIED, Job, Outcome, work
 from tetrislab.saving.disk import scratch_folder
+from tetrislab.sweeps.job import DIED, Job, Outcome, work
 
 PATIENCE = 30  # seconds that a cluster may be without workers
 

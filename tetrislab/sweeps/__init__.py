@@ -1,0 +1,1 @@
+"""Many runs at once, in other processes or on other computers."""
