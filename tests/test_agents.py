@@ -15,7 +15,7 @@ from tetrislab.game.rules import to_columns
 from tetrislab.game.tiles import make_tiles
 from tetrislab.learning.qtable import state_of
 from tetrislab.solution.afterstate import TAfterstateAgent
-from tetrislab.solution.features import HORIZON, POINTS, describe
+from tetrislab.solution.features import HORIZON, VALUE_UNIT, describe
 from tetrislab.solution.network import muon_step
 
 
@@ -213,7 +213,7 @@ def test_afterstate_values_and_look_ahead_match_plain_search():
                 later = np.mean([max(search(after, t, left - 1, 0)) for t in range(4)])
             else:
                 outputs = agent.average_network(agent.encode(to_columns(after)[None]))[0]
-                later = POINTS * outputs[0, left - 2].item()
+                later = VALUE_UNIT * outputs[0, left - 2].item()
             values.append(reward + 0.9 * later)
         return values
 

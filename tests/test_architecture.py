@@ -55,3 +55,18 @@ def test_no_two_files_or_classes_have_one_name():
     files = [file.name for file in FILES if not file.name.startswith("__")]
     classes = [n.name for tree in TREES.values() for n in tree.body if isinstance(n, ast.ClassDef)]
     assert [name for name, count in Counter(files + classes).items() if count > 1] == []
+
+
+def defined_in(tree):
+    names = [n.name for n in tree.body if isinstance(n, ast.FunctionDef)]
+    targets = [t for n in tree.body if isinstance(n, ast.Assign) for t in n.targets]
+    return names + [n.id for t in targets for n in ast.walk(t) if isinstance(n, ast.Name)]
+
+
+def test_a_name_that_files_share_stands_for_one_thing():
+    """Each lecture reads alone, so it has its own names."""
+    trees = [tree for module, tree in TREES.items() if ".lectures." not in module]
+    imports = [n for tree in trees for n in ast.walk(tree) if isinstance(n, ast.ImportFrom)]
+    shared = {alias.name for node in imports if node.module in TREES for alias in node.names}
+    counts = Counter(name for tree in trees for name in defined_in(tree))
+    assert [name for name in shared if counts[name] > 1] == []

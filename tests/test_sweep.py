@@ -189,7 +189,7 @@ def test_on_dask_a_job_that_fails_or_kills_its_worker_loses_no_other_run(monkeyp
 @integration
 def test_a_dask_cluster_without_workers_is_reported(cli, monkeypatch):
     distributed = pytest.importorskip("distributed")
-    monkeypatch.setattr("tetrislab.sweeps.cluster.PATIENCE", 0.2)
+    monkeypatch.setattr("tetrislab.sweeps.cluster.SECONDS_WITHOUT_WORKERS", 0.2)
     with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster:
         assert "has no workers" in cli(*GRID, f"scheduler={cluster.scheduler_address}", status=2)
 

@@ -36,7 +36,7 @@ KINDS = {
 SOLUTION = ROOT / "tetrislab" / "solution"  # only the instructor has this folder
 SHIPPED = SOLUTION / "2b.h5"  # a trained strategy
 if (SOLUTION / "presets.py").exists():
-    for name, entry in import_module("tetrislab.solution.presets").KINDS.items():
+    for name, entry in import_module("tetrislab.solution.presets").FURTHER_KINDS.items():
         KINDS[name] = Kind(*entry)
 FIELDS: dict[str, Field] = {f.name: f for kind in KINDS.values() for f in fields(kind.usual[0])}
 del FIELDS["keywords"]  # each of those is given under its own name

@@ -53,7 +53,7 @@ def evaluate(
             beliefs = decisions.beliefs(made, asker)
     if "exact_return" in data and data["optimal_return"] > 0:
         data["share_of_optimum"] = data["exact_return"] / data["optimal_return"]
-    lines = in_words(data)
+    lines = evaluation_in_words(data)
     if "mistakes" in data and (path or in_notebook()):
         from tetrislab.views import plots
         from tetrislab.views.mistakeplot import mistakes_figure
@@ -78,7 +78,7 @@ def notes_on(source: Run | Path) -> list[str]:
     return [*run.not_kept, f"Its training is unfinished: {played:,} of {count:,} episodes."]
 
 
-def in_words(data: dict[str, Any]) -> list[str]:
+def evaluation_in_words(data: dict[str, Any]) -> list[str]:
     bounds = data["interval_95"]
     interval = f" (95% interval {bounds[0]:.1f} to {bounds[1]:.1f})" if bounds else ""
     games = "greedy games" if data["greedy"] else "games with epsilon=0"

@@ -96,7 +96,7 @@ def is_as_compiled(params: Params) -> bool:
                 training.advance()
         except InputError:
             return False
-        table = training.snapshot().group("strategy/q_table")
+        table = training.run_so_far().group("strategy/q_table")
         outcomes.append([training.returns.tolist(), *(array.tolist() for array in table.values())])
     return outcomes[0] == outcomes[1]
 

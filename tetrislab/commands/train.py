@@ -67,7 +67,7 @@ def train(
         training = Training(params, code, code.digest(params))
         if source and saved:
             training.resume(saved, str(source))
-            if path == source and saved.code not in ("", training.digest):
+            if path == source and saved.code_digest not in ("", training.digest):
                 copy = new_name(f"{source.stem}-before-edit", ".h5")
                 write_atomically(copy, source.read_bytes())
                 print(f"The code may have changed. The run so far is kept: {copy}", file=sys.stderr)

@@ -61,7 +61,9 @@ def finished_runs(folder: Path) -> dict[str, Run]:
 def is_outdated(run: Run, agent_file: Path) -> bool:
     """Whether the file's agent is no longer the one that made the run. False if that is unknown."""
     name = run.trained_by.get("class", "")
-    return run.format_version > 2 and run.code != digest_of_class(files_for(agent_file), name)
+    return run.format_version > 2 and run.code_digest != digest_of_class(
+        files_for(agent_file), name
+    )
 
 
 def unanswered(folder: Path, tasks: list[str]) -> list[str]:

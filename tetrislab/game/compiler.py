@@ -13,7 +13,7 @@ import numba
 from numba.extending import register_jitable
 from platformdirs import user_cache_dir
 
-OPTIONS: dict[str, Any] = {"forceinline": True, "error_model": "numpy"}
+NUMBA_OPTIONS: dict[str, Any] = {"forceinline": True, "error_model": "numpy"}
 
 
 def digest_of(files: Iterable[Path]) -> str:
@@ -35,11 +35,11 @@ def compiled[F: Callable](function: F, also_calls: Iterable[Path] = ()) -> F:
     function.__qualname__ += f"_{GAME_DIGEST}_{digest_of(also_calls)}"
     usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, cache_folder()
     try:
-        return numba.njit(cache=True, **OPTIONS)(function)
+        return numba.njit(cache=True, **NUMBA_OPTIONS)(function)
     finally:
         numba.config.CACHE_DIR = usual
 
 
 def compilable[F: Callable](function: F) -> F:
     """Leave a function as plain Python, and let compiled code call it too."""
-    return register_jitable(**OPTIONS)(function)
+    return register_jitable(**NUMBA_OPTIONS)(function)

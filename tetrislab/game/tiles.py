@@ -13,7 +13,7 @@ MAX_TILE_COUNT = 100_000
 COURSE_SEED = 12345  # of the fixed sequence in the original course
 
 # Every orientation as a picture, top row first. The order is part of the course's interface.
-PICTURES = {
+ORIENTATIONS = {
     1: [["#"]],
     2: [
         ["#/#", "##"],
@@ -40,7 +40,7 @@ def make_tiles(tile_size: int) -> Tiles:
         columns = ["".join(cells) for cells in zip(*reversed(picture.split("/")), strict=True)]
         return [[column.index("#"), column.rindex("#") + 1] for column in columns]
 
-    return [[shape(picture) for picture in tile] for tile in PICTURES[tile_size]]
+    return [[shape(picture) for picture in tile] for tile in ORIENTATIONS[tile_size]]
 
 
 def fixed_sequence(n_tiles: int, length: int, seed: int) -> list[int]:
@@ -69,7 +69,7 @@ class GameSettings(NamedTuple):
         ]:
             if not low <= (value := getattr(self, name)) <= high:
                 raise InputError(f"{name}={value} is out of range: use {low} to {high:,}")
-        if self.tile_size not in PICTURES:
+        if self.tile_size not in ORIENTATIONS:
             raise InputError(f"tile_size={self.tile_size} does not exist: use 1, 2 or 4")
         for number, tile in enumerate(make_tiles(self.tile_size)):
             sizes = [(max(top for _, top in shape), len(shape)) for shape in tile]

@@ -15,7 +15,7 @@ from tetrislab.runs.build import make_board
 
 TEMPLATES = Path(__file__).with_name("templates")
 DQN_SETTINGS = ("epsilon_scale", "replay_buffer_size", "batch_size", "sync_target_episode_count")
-TILES = {1: "single cells", 2: "small", 4: "tetrominoes"}
+TILE_NAMES = {1: "single cells", 2: "small", 4: "tetrominoes"}
 # The game and the rewards for which ladder.md was measured.
 LADDER_GAME = (8, 8, 4, 50, 1), -100, [0, 1, 10, 100, 1000]
 
@@ -67,7 +67,7 @@ def tasks_table() -> str:
         order = {0: "fixed", 1: "random"}.get(chance, f"random with probability {chance:g}")
         game = (
             f"{preset.N_row}x{preset.N_col}",
-            f"{preset.max_tile_count}, {TILES[preset.tile_size]}, {order}",
+            f"{preset.max_tile_count}, {TILE_NAMES[preset.tile_size]}, {order}",
         )
         settings = [f"{getattr(preset, name):,.10g}" for name in names]
         agent = "table" if preset.agent == "table" else "network"

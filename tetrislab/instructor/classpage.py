@@ -16,21 +16,23 @@ from tetrislab.instructor.gradebook import BY_HAND, Graded, number_in, undecided
 from tetrislab.instructor.records import Record
 from tetrislab.instructor.sameness import same_work
 from tetrislab.instructor.sheet import in_words
-from tetrislab.views.reportpage import document, picture, table
+from tetrislab.views.reportpage import document, html_table, picture
 
 MISTAKES_SHOWN = 10
 
 
 def section(title: str, about: str, head: list[str], rows: list[list[str]]) -> str:
-    return f"<h2>{title}</h2>" + (f"<p>{about}</p>{table(head, rows)}" if rows else "<p>None.</p>")
+    return f"<h2>{title}</h2>" + (
+        f"<p>{about}</p>{html_table(head, rows)}" if rows else "<p>None.</p>"
+    )
 
 
-def spread(graded: Graded) -> str:
+def spread_of_marks(graded: Graded) -> str:
     marks = [row["final"] for row, _ in graded if not isinstance(row["final"], str)]
     finals, most = np.array(marks, float), sum(POINTS.values())
     no_1d = sum(number_in(row, BY_HAND["1d"]) is None for row, _ in graded)
     head = ["students", "have no final mark yet", "have no mark for 1d yet"]
-    counts = table(head, [[str(len(graded)), str(len(graded) - len(marks)), str(no_1d)]])
+    counts = html_table(head, [[str(len(graded)), str(len(graded) - len(marks)), str(no_1d)]])
     if not marks:
         return counts
     figure = Figure(figsize=(8, 2.8), layout="constrained")
@@ -104,6 +106,11 @@ def copies(records: list[Record]) -> str:
 def class_page(graded: Graded, feedback: dict[str, Path]) -> str:
     """`feedback` has each student's file, as a path from the page's folder."""
     records = [record for _, record in graded]
-    parts = ["<h1>Tetris: the class</h1>", spread(graded), attention(graded), commonest(records)]
+    parts = [
+        "<h1>Tetris: the class</h1>",
+        spread_of_marks(graded),
+        attention(graded),
+        commonest(records),
+    ]
     parts += [ranking(records), copies(records), everyone(graded, feedback)]
     return document("Tetris: the class", parts, "th, td { text-align: left; vertical-align: top }")

@@ -50,7 +50,7 @@ def grade_class(*words: str | Path, **options: Any) -> Result:
     from tetrislab.course.marking import mark_all
     from tetrislab.instructor.downloads import find
     from tetrislab.instructor.gradebook import read_gradebook, write_gradebook
-    from tetrislab.instructor.publishing import publish
+    from tetrislab.instructor.publishing import publish_marks
     from tetrislab.instructor.records import save_student
     from tetrislab.instructor.variant import check_course, open_course
 
@@ -59,7 +59,7 @@ def grade_class(*words: str | Path, **options: Any) -> Result:
         for name in options.keys() - WORKSHEET_OPTIONS:
             raise InputError(f"with grades.csv nothing is graded, so it takes no {name}")
         open_course(paths[0].parent)
-        return publish(paths[0].parent, **options)
+        return publish_marks(paths[0].parent, **options)
     for name in options.keys() & WORKSHEET_OPTIONS:
         raise InputError(f"{name} goes with a finished gradebook: grade FOLDER/grades.csv {name}=")
 
@@ -78,10 +78,10 @@ def grade_class(*words: str | Path, **options: Any) -> Result:
                 save_student(with_lateness(student, deadline), submission, mark, options, folder)
                 marks.append(mark)
         except BaseException:
-            publish(folder)
+            publish_marks(folder)
             print(f"{len(marks)} of {len(students)} are graded, under {folder}", file=sys.stderr)
             raise
-    gradebook = publish(folder)
+    gradebook = publish_marks(folder)
     results = {mark.name: feedback.results_json(mark) for mark in marks}
     if len(marks) == 1:
         return Result(results[marks[0].name], [feedback.summary(marks[0]), gradebook.lines[-1]])

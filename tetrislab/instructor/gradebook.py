@@ -9,7 +9,7 @@ from pathlib import Path
 from params import POINTS
 from tetrislab.errors import InputError
 from tetrislab.instructor.records import AUTOMATIC, Record, read_records, write_record
-from tetrislab.instructor.sheet import Cell, Row, Sheet, as_text, read_sheet
+from tetrislab.instructor.sheet import Cell, Sheet, SheetRow, as_text, read_sheet
 from tetrislab.saving.disk import write_atomically
 from tetrislab.saving.ownership import is_ours, overwrite
 
@@ -17,10 +17,10 @@ BY_HAND = {task: f"{task} by hand" for task in POINTS}  # a mark here replaces t
 HEAD = ["name", *AUTOMATIC, "total", "not checked", "late", *BY_HAND.values()]
 HEAD += ["adjustment", "comment", "final", "note", "failed checks", "2b mean", "handed in"]
 COMPUTED = [*AUTOMATIC, "total", "final"]
-Graded = list[tuple[Row, Record]]  # each graded student's row and record
+Graded = list[tuple[SheetRow, Record]]  # each graded student's row and record
 
 
-def cells_of(record: Record) -> Row:
+def row_of_record(record: Record) -> SheetRow:
     return {
         "name": as_text(record.student.name),
         **record.points,
@@ -34,11 +34,11 @@ def cells_of(record: Record) -> Row:
     }
 
 
-def name_in(row: Row) -> str:
+def name_in(row: SheetRow) -> str:
     return unicodedata.normalize("NFC", str(row.get("name", ""))).strip().removeprefix("'")
 
 
-def number_in(row: Row, column: str) -> float | None:
+def number_in(row: SheetRow, column: str) -> float | None:
     """None for an empty cell. The decimal sign may be a point or a comma."""
     if not (text := str(row.get(column, "")).strip()):
         return None
@@ -54,7 +54,7 @@ def number_in(row: Row, column: str) -> float | None:
     return number
 
 
-def keep_what_was_typed_over(row: Row, record: Record) -> None:
+def keep_what_was_typed_over(row: SheetRow, record: Record) -> None:
     """A mark that the program never gave is a person's, so it moves to its own column."""
     for column in COMPUTED if record.shown else ():
         if number_in(row, column) in (None, *(marks[column] for marks in record.shown)):
@@ -67,12 +67,12 @@ def keep_what_was_typed_over(row: Row, record: Record) -> None:
         row[BY_HAND[column]] = row[column]
 
 
-def undecided(row: Row, record: Record) -> list[str]:
+def undecided(row: SheetRow, record: Record) -> list[str]:
     """The tasks that could not be checked, and that no person has marked."""
     return [t for t, p in record.unchecked.items() if p and number_in(row, BY_HAND[t]) is None]
 
 
-def final_mark(row: Row, record: Record) -> Cell:
+def final_mark(row: SheetRow, record: Record) -> Cell:
     """Empty while a task is undecided, so that it cannot be taken for an earned mark."""
     total = number_in(row, "adjustment") or 0
     for task in POINTS:
@@ -99,7 +99,7 @@ def read_gradebook(folder: Path) -> tuple[Sheet, Graded]:
             row = rows[0]
         try:
             keep_what_was_typed_over(row, record)
-            row |= cells_of(record) | {"final": final_mark(row, record)}
+            row |= row_of_record(record) | {"final": final_mark(row, record)}
         except InputError as error:
             faults.append(str(error))
         graded.append((row, record))

@@ -19,7 +19,7 @@ from tetrislab.runs.summary import smoothing_for
 from tetrislab.views import plots
 from tetrislab.views.scene import Piece
 
-TILE, OCCUPIED, FREE = "#e8772e", "#6b7391", "#eef0f5"
+TILE_COLOUR, OCCUPIED_COLOUR, FREE_COLOUR = "#e8772e", "#6b7391", "#eef0f5"
 
 
 def paint(axes: Axes, cells: list, colour: str) -> None:
@@ -40,7 +40,7 @@ def tiles_figure() -> Figure:
             axes.text(-1.5, floor, f"tile {number}", ha="right", va="center")
             for orientation, shape in enumerate(tile):
                 x = orientation * (size + 1)
-                paint(axes, Piece(number, shape, x, floor).cells(x + len(shape)), TILE)
+                paint(axes, Piece(number, shape, x, floor).cells(x + len(shape)), TILE_COLOUR)
                 axes.text(
                     x + (len(shape) - 1) / 2, floor - 0.7, str(orientation), ha="center", va="top"
                 )
@@ -67,9 +67,9 @@ def drop_figure() -> Figure:
     ]
     figure = Figure(figsize=(8, 3.2), layout="constrained")
     for axes, (title, board, tile) in zip(figure.subplots(1, 3, sharey=True), steps, strict=True):
-        paint(axes, np.argwhere(board < 0).tolist(), FREE)
-        paint(axes, np.argwhere(board > 0).tolist(), OCCUPIED)
-        paint(axes, tile, TILE)
+        paint(axes, np.argwhere(board < 0).tolist(), FREE_COLOUR)
+        paint(axes, np.argwhere(board > 0).tolist(), OCCUPIED_COLOUR)
+        paint(axes, tile, TILE_COLOUR)
         axes.set(title=title, xlabel="column", xticks=range(game.N_col), yticks=range(game.N_row))
         axes.tick_params(length=0)
         axes.spines[:].set_visible(False)

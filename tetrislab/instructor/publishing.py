@@ -14,7 +14,7 @@ from tetrislab.instructor.gradebook import (
     write_gradebook,
 )
 from tetrislab.instructor.records import AUTOMATIC, Record
-from tetrislab.instructor.sheet import Row, in_words
+from tetrislab.instructor.sheet import SheetRow, in_words
 from tetrislab.instructor.sitefiles import HEADS, filled_in, import_files
 from tetrislab.saving.ownership import is_ours, write_ours
 
@@ -22,7 +22,7 @@ FILLED_IN = "to-import.csv"
 IMPORT_FILES = (*HEADS, FILLED_IN, "moodle-worksheet.csv")  # release 2.1 wrote the last
 
 
-def feedback_for(row: Row, record: Record) -> str:
+def feedback_for(row: SheetRow, record: Record) -> str:
     """The final mark with all that a person has typed for it, and then what the program found."""
     final = f"{in_words(row['final'])} of {sum(POINTS.values()):g}"
     lines = [f"Final mark: {'not decided yet' if undecided(row, record) else final}"]
@@ -40,7 +40,7 @@ def feedback_for(row: Row, record: Record) -> str:
     return "\n".join([*lines, "", "What the program found:", "", record.feedback])
 
 
-def publish(
+def publish_marks(
     folder: Path, worksheet: str | Path = "", mark_column: str = "", group_column: str = ""
 ) -> Result:
     sheet, graded = read_gradebook(folder)

@@ -16,7 +16,7 @@ from tetrislab.course.unpacking import AS_GRADED
 from tetrislab.errors import InputError
 from tetrislab.instructor import release
 from tetrislab.instructor.sameness import fingerprints
-from tetrislab.instructor.sheet import Row
+from tetrislab.instructor.sheet import SheetRow
 from tetrislab.instructor.sites import Student
 from tetrislab.saving.disk import new_name, scratch_folder, write_atomically
 from tetrislab.saving.ownership import free_name, write_zip
@@ -36,7 +36,7 @@ class Record:
     margin_2b: float | None
     fingerprints: dict[str, str]
     # Each version of the row's marks, which tells a stale cell from one that was typed over.
-    shown: list[Row] = field(default_factory=list)
+    shown: list[SheetRow] = field(default_factory=list)
     feedback: str = ""  # the program's part of it
     agent_file: str = ""  # its name in AS_GRADED
     version: str = ""  # of this package

@@ -8,7 +8,7 @@ from pathlib import Path
 from tetrislab.errors import InputError
 
 Cell = str | float
-Row = dict[str, Cell]
+SheetRow = dict[str, Cell]
 
 
 def as_text(cell: str) -> str:
@@ -23,7 +23,7 @@ def in_words(cell: Cell) -> str:
 @dataclass
 class Sheet:
     head: list[str]
-    rows: list[Row] = field(default_factory=list)
+    rows: list[SheetRow] = field(default_factory=list)
     separator: str = ","
 
     def encode(self, encoding: str) -> bytes:

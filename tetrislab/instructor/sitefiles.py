@@ -7,7 +7,7 @@ from pathlib import Path
 from params import POINTS
 from tetrislab.errors import InputError
 from tetrislab.instructor.gradebook import Graded
-from tetrislab.instructor.sheet import Row, Sheet, as_text, read_sheet
+from tetrislab.instructor.sheet import Sheet, SheetRow, as_text, read_sheet
 from tetrislab.instructor.sites import SITES, Student
 
 ASSIGNMENT = "Tetris"  # the column that the site will ask you to match with an assignment
@@ -53,7 +53,7 @@ def as_in_a_file_name(text: str) -> str:
     return re.sub(r"""[\s&<>"`'|:\\/?*_]""", "", unicodedata.normalize("NFC", text))
 
 
-def is_row_of(student: Student, row: Row, group_column: str) -> bool:
+def is_row_of(student: Student, row: SheetRow, group_column: str) -> bool:
     """On Moodle a participant must fit by both number and name, and a team by its group's name."""
     if student.site != "Moodle":
         return any(str(row.get(c, "")).strip() == value for c, value in ids_of(student).items())

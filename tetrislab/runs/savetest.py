@@ -63,7 +63,7 @@ class SaveTest:
             training.not_kept.append(HASH)
 
     def go_on_with_copies(self) -> None:
-        saved, hashes_text = self.training.snapshot(), []
+        saved, hashes_text = self.training.run_so_far(), []
 
         def noting_hash(value: Any) -> int:
             hashes_text.append(has_text(value))

@@ -29,7 +29,7 @@ def one_move(training: Training) -> Step:
     has_values = hasattr(training.agent, "fn_q_values")
     losses = len(training.new_losses)
     while True:
-        before = training.snapshot() if has_values else None
+        before = training.run_so_far() if has_values else None
         if step := by_loop(training) if training.plays_whole_games else by_turn(training):
             break
     if before:
@@ -38,7 +38,7 @@ def one_move(training: Training) -> Step:
             if names := trained_and_target(training.agent):
                 setattr(copy.agent, names[0], getattr(copy.agent, names[1]))
             step.next_q = None if step.done else copy.values_in(position_on(training.board))
-        with training.player(training.snapshot()) as copy:
+        with training.player(training.run_so_far()) as copy:
             step.q_after = copy.values_in(step.position)
     step.loss = training.new_losses[-1] if len(training.new_losses) > losses else None
     return step

@@ -13,7 +13,7 @@ from tetrislab.errors import InputError
 from tetrislab.runs.intervals import difference, margin_95, spread
 from tetrislab.saving.runfile import read_run
 
-POINTS = 500  # on a curve across seeds
+CURVE_LENGTH = 500  # on a curve across seeds
 
 
 def moving_average(returns: np.ndarray, window: int = 100) -> np.ndarray:
@@ -117,7 +117,7 @@ def summarize(label: str, paths: list[Path]) -> Summary:
         run = read_run(path, groups=())
         count = len(run.reward_tots)
         window = max(100, count // 200)
-        episodes = np.unique(np.linspace(1, count, POINTS).astype(int))
+        episodes = np.unique(np.linspace(1, count, CURVE_LENGTH).astype(int))
         curves.append(moving_average(run.reward_tots, window)[episodes - 1])
         finals.append(last_tenth(run.reward_tots))
         greedy += [] if run.value is None else [run.value]
@@ -139,7 +139,7 @@ def summaries_in(path: Path) -> list[Summary]:
             name = run.trained_by.get("file") or run.trained_by.get("class", "agent")
             name += f"#{len(versions) + 1}" if name in versions.values() else ""
             params = replace(run.params, seed=None, episode_count=episodes)
-            groups[versions.setdefault(run.code, name), params][run.params.seed] = file
+            groups[versions.setdefault(run.code_digest, name), params][run.params.seed] = file
     if not groups:
         raise InputError(f"{path} holds no episodes to plot")
 

@@ -140,7 +140,7 @@ class Training:
     def note_value(self) -> None:
         """From few games, which add little time. If it cannot play, the end of the run says why."""
         games = min(self.episode // EPISODES_PER_GAME, MAX_GAMES)
-        with contextlib.suppress(Exception), self.player(self.snapshot()) as player:
+        with contextlib.suppress(Exception), self.player(self.run_so_far()) as player:
             sampled = Evaluation(player, self.params, glance=True).sample(games, seed=0)
             mean = sampled["mean_return"]
             self.checkpoints[self.episode] = [self.episode, mean, sampled["interval_95"][1] - mean]
@@ -154,11 +154,10 @@ class Training:
             )
 
     def player(self, run: Run) -> contextlib.AbstractContextManager[Player]:
-        """A new agent that has loaded a snapshot. It can be used without changing the training."""
+        """A new agent that has loaded the run. It can be used without changing the training."""
         return playing(run, self.params, self.code)
 
-    def snapshot(self) -> Run:
-        """The run so far."""
+    def run_so_far(self) -> Run:
         self.check_finite(only_networks=False)
         arrays, layout, lost = self.snapshots.take()
         self.note_lost(lost)
@@ -171,15 +170,15 @@ class Training:
             milestones=np.array([*earlier, self.milestone()], np.int64),
             checkpoints=np.reshape(list(self.checkpoints.values()), (-1, 3)),
             losses=self.losses[: self.episode],
-            code=self.digest,
+            code_digest=self.digest,
             trained_by=self.trained_by,
             not_kept=self.not_kept,
             agent=self.agent,
         )
 
     def for_saving(self, is_final: bool = False) -> Run:
-        """A snapshot with its proof. The final one has the value of its strategy too."""
-        run = self.snapshot()
+        """The run so far, with its proof. The final one has the value of its strategy too."""
+        run = self.run_so_far()
         if not self.episode:
             return run
         try:

@@ -1,8 +1,8 @@
 """Describes the values that an agent holds, and puts saved ones back into a new agent.
 
 The new agent has run its own constructor and `fn_init`. Its networks, optimizers and arrays are
-filled in place, so that whatever refers to them still does. What training has not changed is left
-as the new agent has it.
+filled in place, so that whatever refers to them still does. Numbers, text and values that cannot
+be packed are left as the new agent has them, unless training has changed them.
 """
 
 import pickle
@@ -19,7 +19,7 @@ from tetrislab.saving.packing import CannotKeep, Node, Packer, is_tensor, name_o
 from tetrislab.saving.variables import is_code, is_library, named_by
 
 FEW = 100  # a container with more items is packed as a whole, and not item by item
-PLAIN = (bool, int, float, str, type(None))  # JSON holds these
+JSON_TYPES = (bool, int, float, str, type(None))  # JSON holds these
 UNCHANGED = {"kind": "unchanged"}
 
 
@@ -27,17 +27,19 @@ def is_generator(value: Any) -> bool:
     return isinstance(value, np.random.Generator | np.random.RandomState | random.Random)
 
 
-def state_of(generator: Any) -> Any:
+def generator_state(generator: Any) -> Any:
     if isinstance(generator, np.random.Generator):
         return generator.bit_generator.state
     return generator.getstate() if hasattr(generator, "getstate") else generator.get_state()
 
 
-def set_state(generator: Any, state: Any) -> None:
+def set_generator_state(generator: Any, state: Any) -> None:
     if isinstance(generator, np.random.Generator):
         generator.bit_generator.state = state
     else:
-        (generator.setstate if hasattr(generator, "setstate") else generator.set_state)(state)
+        (generator.setstate if hasattr(generator, "setstate") else generator.set_generator_state)(
+            state
+        )
 
 
 def fingerprint(value: Any) -> Any:
@@ -61,7 +63,9 @@ class Saver:
         self.at_start = at_start or {}
         self.fingerprints: dict[str, Any] = {}  # by path
         self.lost: list[str] = []  # the paths of what could not be saved, or restored
-        self.seen: dict[int, str] = {}
+        self.seen: dict[
+            int, tuple[str, Any]
+        ] = {}  # by id: its first path, and itself to keep the id
         self.restored: dict[str, Any] = {}
 
     @cached_property
@@ -79,7 +83,7 @@ class Saver:
         return self.fingerprints[path] == self.at_start.get(path)
 
     def save(self, value: Any, path: str) -> Node:
-        if type(value) in PLAIN:
+        if type(value) in JSON_TYPES:
             has_name = path.rpartition("/")[2].isidentifier()  # an item of a list may move
             is_unchanged = has_name and self.is_unchanged(value, path)
             return UNCHANGED if is_unchanged else {"kind": "value", "value": value}
@@ -87,9 +91,8 @@ class Saver:
             return {"kind": "code"}
         if not isinstance(value, tuple | bytes | np.generic):  # it can change, so sharing matters
             if id(value) in self.seen:
-                return {"kind": "same", "as": self.seen[id(value)]}
-            self.seen[id(value)] = path
-            self.restored[path] = value  # keeps its id from being used again
+                return {"kind": "same", "as": self.seen[id(value)][0]}
+            self.seen[id(value)] = path, value
         if is_code(value):
             node = {"kind": "code", "name": name_of(value)}
             return node | {"of": self.save_parts(closure_of(value), path)}
@@ -105,7 +108,7 @@ class Saver:
             return {"kind": "state_dict", "training": getattr(value, "training", None), "of": state}
         if is_generator(value):
             self.needs_a_place(path)
-            return {"kind": "generator", "of": self.packer.pack([state_of(value)], path)}
+            return {"kind": "generator", "of": self.packer.pack([generator_state(value)], path)}
         if is_tensor(value) or (type(value) is np.ndarray and value.dtype.kind not in "OU"):
             self.arrays[path] = np.array(value.numpy(force=True) if is_tensor(value) else value)
             return {"kind": "tensor" if is_tensor(value) else "array"}
@@ -174,7 +177,7 @@ class Saver:
                 names = (name for name in self.arrays if name.startswith(f"{path}/"))
                 old.load_arrays({name[len(path) + 1 :]: self.arrays[name].copy() for name in names})
             case "generator":
-                set_state(old, *self.packer.unpack(node["of"], path))
+                set_generator_state(old, *self.packer.unpack(node["of"], path))
             case _:
                 old.load_state_dict(self.restore(node["of"], path, None))
                 if node["training"] is not None:
@@ -194,8 +197,8 @@ class Saver:
             is_method = isinstance(getattr(type(self.agent), name, None), FunctionType)
             old = getattr(self.agent, name) if is_method else self.packer.named(name)
         values = self.restore_parts(node, path, closure_of(old))
-        for name in values.keys() & cells_of(old):
-            cells_of(old)[name].cell_contents = values[name]
+        for name in values.keys() & closure_cells(old):
+            closure_cells(old)[name].cell_contents = values[name]
         return old
 
     def restore_object(self, node: Node, path: str, old: Any) -> Any:
@@ -213,14 +216,14 @@ class Saver:
         return old
 
 
-def cells_of(code: Any) -> dict[str, Any]:
+def closure_cells(code: Any) -> dict[str, Any]:
     if not isinstance(code, FunctionType) or is_library(code):
         return {}
     return dict(zip(code.__code__.co_freevars, code.__closure__ or (), strict=True))
 
 
 def closure_of(code: Any) -> dict[str, Any]:
-    return {name: cell.cell_contents for name, cell in cells_of(code).items()}
+    return {name: cell.cell_contents for name, cell in closure_cells(code).items()}
 
 
 def parts_of(value: Any) -> dict | None:
@@ -229,7 +232,7 @@ def parts_of(value: Any) -> dict | None:
     if cls in (dict, OrderedDict) and len(value) <= FEW:
         return value if all(type(key) in (str, int) for key in value) else None
     if cls in (list, tuple) and len(value) <= FEW:
-        is_plain = all(type(part) in (list, tuple, *PLAIN) for part in value)
+        is_plain = all(type(part) in (list, tuple, *JSON_TYPES) for part in value)
         return None if is_plain else dict(enumerate(value))
     is_ordinary = cls.__new__ is object.__new__ and cls.__hash__ in (None, object.__hash__)
     has_slots = any(vars(base).get("__slots__") for base in cls.__mro__)

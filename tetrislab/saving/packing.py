@@ -25,7 +25,7 @@ NUMBERS = {"bool": bool, "int": int, "float": float}
 SEQUENCES = (tuple, list, set, frozenset)
 NEW = copyreg.__newobj__  # type: ignore[attr-defined]
 # What a file may name besides the agent's own code. None of it can do more than make a value.
-HARMLESS = (
+SAVABLE_CLASSES = (
     *(NEW, object, bool, int, float, complex, str, bytes, bytearray, range, slice, *SEQUENCES),
     *(dict, defaultdict, deque, collections.Counter, collections.OrderedDict, SimpleNamespace),
     *(Decimal, Fraction, datetime.date, datetime.datetime, datetime.timedelta),
@@ -76,7 +76,7 @@ class Packer:
 
     def __init__(self, arrays: dict[str, np.ndarray], known: Iterable[Any]) -> None:
         self.arrays = arrays
-        self.known = {name_of(each): each for each in (*HARMLESS, *known)}
+        self.known = {name_of(each): each for each in (*SAVABLE_CLASSES, *known)}
         self.names = {id(each): name for name, each in self.known.items()}
         self.enclosing: set[int] = set()  # the objects that are being packed
 

@@ -23,7 +23,7 @@ SMALL_PARTS = ("reward_tots", "milestones", "checkpoints", "losses", "layout")
 
 @dataclass
 class Run:
-    """What a file holds."""
+    """What a file holds. A new field goes into `encode` and `decode` too."""
 
     params: Params
     reward_tots: np.ndarray  # the return of each finished episode
@@ -37,13 +37,14 @@ class Run:
     # A network's mean loss in each episode; NaN where it made no step. Empty for a table.
     losses: np.ndarray = field(default_factory=lambda: np.zeros(0))
     results: dict[str, Any] = field(default_factory=dict)  # measured when training ended
-    code: str = ""  # a hash of the code that trained it
+    code_digest: str = ""  # a hash of the code that trained it
     trained_by: dict[str, str] = field(default_factory=dict)  # the agent's class, module and file
     notes: list[str] = field(default_factory=list)  # what its user should know about the results
     not_kept: list[str] = field(default_factory=list)  # why the file is not the whole agent
     band: dict[str, Any] = field(default_factory=dict)  # of correct agents: see runs/bands.py
     format_version: int = FORMAT_VERSION
-    agent: Any = field(default=None, repr=False)  # only straight after training
+    # These three are known only straight after training, and are not saved.
+    agent: Any = field(default=None, repr=False)
     stop_signal: int = 0  # if one ended the training early
     summary: Any = field(default=None, repr=False)  # what the command `train` prints
 
@@ -90,8 +91,8 @@ def encode(run: Run) -> bytes:
         file.attrs["settings"] = np.bytes_(json.dumps(dataclasses.asdict(run.params)))
         for name in "results", "trained_by", "notes", "not_kept", "band":
             file.attrs[name] = np.bytes_(json.dumps(getattr(run, name)))
-        if run.code:
-            file.attrs["code"] = np.bytes_(run.code)
+        if run.code_digest:
+            file.attrs["code"] = np.bytes_(run.code_digest)
         if run.params.seed is not None:
             file.attrs["seed"] = run.params.seed
         everything = {"reward_tots": run.reward_tots, "milestones": run.milestones, **run.arrays}
@@ -188,7 +189,7 @@ def decode(file: h5py.File, groups: tuple[str, ...]) -> Run:
         checkpoints,
         losses,
         results,
-        code=file.attrs.get("code", b"").decode(),
+        code_digest=file.attrs.get("code", b"").decode(),
         trained_by=dict(json.loads(file.attrs.get("trained_by", "{}"))),
         notes=list(json.loads(file.attrs.get("notes", "[]"))),
         not_kept=list(json.loads(file.attrs.get("not_kept", "[]"))),

@@ -13,7 +13,7 @@ from tetrislab.agent import BatchAgent
 from tetrislab.game.batch import successors, with_every_tile
 from tetrislab.game.rules import to_columns
 from tetrislab.learning.replay import ReplayBuffer
-from tetrislab.solution.features import HORIZON, POINTS, add_values, describe, tall_side_left
+from tetrislab.solution.features import HORIZON, VALUE_UNIT, add_values, describe, tall_side_left
 from tetrislab.solution.network import ResidualNetwork, muon_step
 
 HALF, TURNED = 1, 2  # `mirror`: half of the practice boards, or each whose tall side is right
@@ -27,9 +27,9 @@ class TAfterstateAgent(BatchAgent):
         Q_k(board, tile, a) = r + gamma * V_k(board after the drop)
         V_k+1(board)       <- mean over tiles of max over a of Q_k(board, tile, a)
 
-    The network gives V for every k up to HORIZON at once, in units of POINTS, so each board that
-    it meets teaches all of them. It learns from practice games, which it plays side by side with
-    tiles that it draws itself.
+    The network gives V for every k up to HORIZON at once, divided by VALUE_UNIT, so each board
+    that it meets teaches all of them. It learns from practice games, which it plays side by side
+    with tiles that it draws itself.
     """
 
     # An exported strategy leaves out the first, and brings its own settings for the second.
@@ -200,7 +200,7 @@ class TAfterstateAgent(BatchAgent):
         """One step on (V(board) - td_target)^2, and on the proposer's guesses."""
         inputs = self.encode(batch["board"].copy())
         values, hidden = self.value_network(inputs, bool(self.bfloat16))
-        td_target = torch.as_tensor(batch["td_target"] / POINTS, device=self.device)
+        td_target = torch.as_tensor(batch["td_target"] / VALUE_UNIT, device=self.device)
         loss = nn.functional.mse_loss(values, td_target)
         if self.candidates:
             best = torch.as_tensor(batch["best_actions"].flatten(), device=self.device)

@@ -6,7 +6,7 @@ from tetrislab.game.compiler import compilable, compiled
 from tetrislab.game.rules import height
 
 HORIZON = 50  # the network has one output for each number of tiles left, from 1 to this
-POINTS = 300.0  # per unit of the network's output, which keeps its targets near 1
+VALUE_UNIT = 300.0  # points per unit of the network's output, which keeps its targets near 1
 PER_COLUMN = 12
 PER_ROW = 2
 
@@ -89,7 +89,7 @@ def add_values(
     `rewards` and `which` come from `successors`, and `outputs` from the network.
     """
     q = np.empty((*rewards.shape, HORIZON), np.float32)
-    weight = np.float32(gamma * POINTS)
+    weight = np.float32(gamma * VALUE_UNIT)
     for i in range(rewards.shape[0]):
         for action in range(rewards.shape[1]):
             row, reward, out = which[i, action], rewards[i, action], q[i, action]

@@ -79,7 +79,7 @@ SMALL = replace(
 )
 COMPILED = replace(PRESETS["1c"], agent="compiled"), replace(PRESETS["1d"], agent="compiled")
 ARGUMENTS = "alpha", "epsilon", "episode_count"
-KINDS = {
+FURTHER_KINDS = {
     "afterstate": (
         "tetrislab.solution.afterstate",
         "TAfterstateAgent",

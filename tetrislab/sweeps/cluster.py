@@ -18,7 +18,7 @@ from tetrislab.errors import InputError
 from tetrislab.saving.disk import scratch_folder
 from tetrislab.sweeps.job import DIED, Job, Outcome, work
 
-PATIENCE = 30  # seconds that a cluster may be without workers
+SECONDS_WITHOUT_WORKERS = 30
 
 
 def work_in_child(number: int, pickled_job: bytes) -> Outcome:
@@ -46,10 +46,12 @@ def outcomes_on_cluster(jobs: dict[int, Job], scheduler: str) -> Iterator[Outcom
         waiting = {client.submit(work_in_child, n, dumps(jobs[n]), pure=False): n for n in numbers}
         while waiting:
             try:
-                ended = wait(list(waiting), PATIENCE, return_when="FIRST_COMPLETED").done
+                ended = wait(
+                    list(waiting), SECONDS_WITHOUT_WORKERS, return_when="FIRST_COMPLETED"
+                ).done
             except TimeoutError:
                 ended = set()
-                client.wait_for_workers(1, PATIENCE)
+                client.wait_for_workers(1, SECONDS_WITHOUT_WORKERS)
             for future in ended:
                 number = waiting.pop(future)
                 died = isinstance(future.exception(), KilledWorker)

@@ -31,7 +31,7 @@ def number(value: float) -> str:
     return f"({text})" if value < 0 else text
 
 
-def explanation(step: Step, action: int | None, params: Params, episode: int) -> list[Line]:
+def move_in_words(step: Step, action: int | None, params: Params, episode: int) -> list[Line]:
     """The update that the assignment asks for, with this move's numbers, and what the agent did."""
     ending = " The game is over." if step.done else ""
     if action is None or step.q_before is None or step.q_after is None:

@@ -15,7 +15,7 @@ from tetrislab.runs.summary import moving_average
 from tetrislab.runs.training import Training
 from tetrislab.saving.runfile import WINDOW_CLOSED, Run
 from tetrislab.views.drawing import ACCENT, BACKGROUND, DIM, TEXT, Painter, Rect, pygame, write
-from tetrislab.views.explaining import Line, draw_curve, explanation
+from tetrislab.views.explaining import Line, draw_curve, move_in_words
 from tetrislab.views.scene import FREE, PLAIN, Piece, Scene, by_orientation
 from tetrislab.views.screen import Autoplay, close_screen, open_screen
 
@@ -148,7 +148,7 @@ class LiveWindow:
                 values = dict(zip(placements, np.nan_to_num(q), strict=True))
                 scene.values = by_orientation(board.tiles[tile], values)
             action = placements.index(step.placement) if step.placement in placements else None
-            lines = explanation(step, action, self.params, self.training.episode - step.done)
+            lines = move_in_words(step, action, self.params, self.training.episode - step.done)
         else:
             is_paused = not (self.jumping or self.training.finished)
             invitation = "Press Space to see the next move and its update."

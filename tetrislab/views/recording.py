@@ -35,10 +35,10 @@ def gif_of_game(board: ShownBoard) -> bytes:
         add_frame(MOVE_MS)
         board.fn_drop()
     add_frame(END_MS)
-    return encode(frames, durations)
+    return as_gif(frames, durations)
 
 
-def encode(frames: list[np.ndarray], durations: list[int]) -> bytes:
+def as_gif(frames: list[np.ndarray], durations: list[int]) -> bytes:
     """With one palette for all frames, each needs to hold only the pixels that changed."""
     sample = Image.fromarray(np.vstack([frame[::4, ::4] for frame in frames]))
     palette = sample.quantize(COLOURS, Image.Quantize.MAXCOVERAGE)

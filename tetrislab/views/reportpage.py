@@ -30,7 +30,7 @@ img { max-width: 100% }
 """
 
 
-def table(head: list[str], rows: list[list[str]]) -> str:
+def html_table(head: list[str], rows: list[list[str]]) -> str:
     def row(tag: str, cells: list[str]) -> str:
         return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
 
@@ -51,7 +51,7 @@ def document(title: str, parts: list[str], style: str = "") -> str:
 
 
 def results(summaries: list[Summary]) -> str:
-    return table(["task", *TABLE_HEAD[1:]], [summary.cells() for summary in summaries])
+    return html_table(["task", *TABLE_HEAD[1:]], [summary.cells() for summary in summaries])
 
 
 def growth(runs: dict[str, Run]) -> str:
@@ -65,7 +65,7 @@ def growth(runs: dict[str, Run]) -> str:
             [name, f"{moves:,}", f"{states:,}", f"{states / moves:.1%}", f"{size / 1e6:.1f}"]
         )
     return (
-        table(["board", "moves", "states seen", "moves in a never-seen state", "MB"], rows)
+        html_table(["board", "moves", "states seen", "moves in a never-seen state", "MB"], rows)
         + picture(plots.growth_figure(named), "Growth of the Q-table against episodes")
         + "<p class=settings>The first seed. In the middle plot, each point covers the episodes "
         "since the point before it.</p>"

@@ -8,7 +8,7 @@ import pytest
 
 from tetrislab import ROOT
 from tetrislab.course.checks.debugging import own_frames
-from tetrislab.course.checks.plan import checks_of, name_of
+from tetrislab.course.checks.plan import checks_of, name_of_check
 from tetrislab.course.checks.subject import CLASSES, Subject
 from tetrislab.course.checks.weights import DQN, FULL_LENGTH, TABLE, weight_of
 from tetrislab.course.copying import agent_files, copy
@@ -35,7 +35,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 def check_name(item: Any) -> str:
     kind = item.callspec.params["agent"] if hasattr(item, "callspec") else ""
-    return name_of(item.function, kind)
+    return name_of_check(item.function, kind)
 
 
 def pytest_itemcollected(item: pytest.Item) -> None:

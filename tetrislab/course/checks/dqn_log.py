@@ -29,7 +29,11 @@ from tetrislab.course.checks.verdict import not_checked
 if TYPE_CHECKING:
     from tetrislab.course.checks.spy import ForwardPass, OptimizerStep
 
-ALPHA, SYNC, GAMES = 0.0000123, 4, 40  # GAMES come after those that fill the buffer
+DQN_ALPHA, SYNC, SCRIPTED_GAMES = (
+    0.0000123,
+    4,
+    40,
+)  # SCRIPTED_GAMES come after those that fill the buffer
 GAPS = [sign * gap for gap in (0.01, 0.1, 0.3, 0.7, 1.5, 3.5, 7.5, 15.5, 45.5) for sign in (1, -1)]
 
 
@@ -156,7 +160,7 @@ def write_scripts(dqn: Subject, log: TrainingLog) -> list[list[Move]]:
             script = game.script(situations, rewards, *random.choice([early_loss, (LIMIT, 0)]))
             if all(is_new(move.situation, move.tile_count) for move in script):
                 scripts.append(script)
-            if len(scripts) == GAMES + buffer_size(dqn) // 3:
+            if len(scripts) == SCRIPTED_GAMES + buffer_size(dqn) // 3:
                 return scripts
     not_checked("the network gets the same input in too many situations.")
 
@@ -171,7 +175,7 @@ def training_log(dqn: Subject) -> TrainingLog:
     log.numbers = {move.situation: number for number, move in enumerate(log.moves)}
     board = Board(
         dqn,
-        alpha=ALPHA,
+        alpha=DQN_ALPHA,
         epsilon=0.5,
         epsilon_scale=1,
         replay_buffer_size=buffer_size(dqn),

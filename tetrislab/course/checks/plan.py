@@ -12,7 +12,7 @@ FILES = sorted(Path(__file__).parent.glob("test_*.py"))
 MODULES = [import_module(f"tetrislab.course.checks.{file.stem}") for file in FILES]
 
 
-def name_of(check: Check, kind: str) -> str:
+def name_of_check(check: Check, kind: str) -> str:
     """As in weights.py. A check of both agents has two names, such as table_plays and dqn_plays."""
     name = check.__name__.removeprefix("test_")
     return name if name.partition("_")[0] in CLASSES else f"{kind}_{name}"
@@ -21,7 +21,7 @@ def name_of(check: Check, kind: str) -> str:
 def checks_of(kind: str) -> dict[str, Check]:
     """One agent's checks by name, in the order in which they run: the hints come last."""
     tests = [f for module in MODULES for name, f in vars(module).items() if name[:5] == "test_"]
-    checks = {name_of(check, kind): check for check in tests}
+    checks = {name_of_check(check, kind): check for check in tests}
     names = [name for name in [*WEIGHTS, *checks] if name in checks and name.startswith(kind)]
     return {name: checks[name] for name in names}
 

@@ -130,7 +130,8 @@ class Replay(NamedTuple):
         )
 
         def departures(rule: UpdateRule) -> int:
-            return sum(rule[field] != right[field] for field in range(4))
+            parts = "alpha", "discount", "flaw", "skips"
+            return sum(getattr(rule, part) != getattr(right, part) for part in parts)
 
         rules = [
             rule._replace(start=start)
@@ -170,7 +171,7 @@ class Replay(NamedTuple):
         return "" if rule.start else min(examples, key=len, default="")
 
 
-def record(board: Board, with_penalties: bool) -> list[Move]:
+def play_scripted_games(board: Board, with_penalties: bool) -> list[Move]:
     """Short games through a few situations. Frequent losses keep the best placement changing.
 
     If the agent does not learn from a loss, negative rewards must do that.

@@ -102,19 +102,19 @@ def pulls_after(dqn: Subject, ending: str) -> list[Pull]:
 
 
 @experiment
-def explanation(dqn: Subject) -> TargetRule | None:
+def fitting_target(dqn: Subject) -> TargetRule | None:
     return dqn_targets.explanation(training_log(dqn), pulls_after(dqn, MID_GAME))
 
 
-def rule_followed(dqn: Subject) -> TargetRule:
+def target_followed(dqn: Subject) -> TargetRule:
     """The rule that explains all of the agent's targets in mid-game."""
-    if not (rule := explanation(dqn)):
+    if not (rule := fitting_target(dqn)):
         dqn.needs("dqn_target")
     assert rule
     return rule
 
 
-def departs(dqn: Subject, expected: str, cause: str, revisit: str, right: TargetRule) -> None:
+def report_target(dqn: Subject, expected: str, cause: str, revisit: str, right: TargetRule) -> None:
     log, pulls = training_log(dqn), pulls_after(dqn, MID_GAME)
     happened = f"all of its {len(pulls):,} targets in mid-game fit a rule in which {cause}."
     mistake(expected, happened, revisit, dqn_targets.counterexample(log, pulls, right))
@@ -125,22 +125,22 @@ def test_dqn_target(dqn: Subject) -> None:
     log, right = log_of_trained_outputs(dqn), TargetRule(dqn.preset.gamma)
     expected = "Q is pulled toward the reward plus the target network's best next output."
     revisit = "each term of the target, and what is stored for each move."
-    if not (rule := explanation(dqn)):
+    if not (rule := fitting_target(dqn)):
         dqn.needs("dqn_output", "dqn_all_placements")
         example = dqn_targets.counterexample(log, pulls_after(dqn, MID_GAME), right)
         mistake(expected, "it was pulled toward something else.", revisit, example)
     is_reported = rule.flaw == dqn_targets.TRAINED and not dqn.passes("dqn_target_network")
     if rule.flaw and not is_reported:
-        departs(dqn, expected, rule.flaw, revisit, right)
+        report_target(dqn, expected, rule.flaw, revisit, right)
 
 
 def test_dqn_discount(dqn: Subject) -> None:
     """The next state's value counts as much as the assignment says."""
-    gamma, rule = dqn.preset.gamma, rule_followed(dqn)
+    gamma, rule = dqn.preset.gamma, target_followed(dqn)
     if rule.discount != gamma:
         expected = f"the next state's best output is multiplied by {gamma:g}."
         cause = f"it is multiplied by {rule.discount:g}"
-        departs(dqn, expected, cause, f"the discount: gamma is {gamma:g}.", TargetRule(gamma))
+        report_target(dqn, expected, cause, f"the discount: gamma is {gamma:g}.", TargetRule(gamma))
 
 
 def test_dqn_end_of_game(dqn: Subject) -> None:
@@ -149,7 +149,7 @@ def test_dqn_end_of_game(dqn: Subject) -> None:
     wrong = [e for e in (LOSS, LIMIT) if not dqn_targets.fits(log, pulls_after(dqn, e), right)]
     if not wrong:
         return
-    rule = rule_followed(dqn)
+    rule = target_followed(dqn)
     if rule.flaw in (dqn_targets.PRESENT_FLAG, dqn_targets.BROADCAST):
         dqn.needs("dqn_target")
     pulls = [pull for ending in wrong for pull in pulls_after(dqn, ending)]
@@ -190,11 +190,11 @@ def test_dqn_loss(dqn: Subject) -> None:
 
 def test_dqn_max_valid(dqn: Subject) -> None:
     """The max in the target is over valid placements only."""
-    if (rule := rule_followed(dqn)).counts_invalid:
+    if (rule := target_followed(dqn)).counts_invalid:
         expected = "outputs for placements that the next tile does not have play no part."
         cause = "the max may also count invalid placements, whose outputs are never trained"
         revisit = "which actions the max in the target ranges over."
-        departs(dqn, expected, cause, revisit, rule._replace(counts_invalid=False))
+        report_target(dqn, expected, cause, revisit, rule._replace(counts_invalid=False))
 
 
 def test_dqn_exact_buffer(dqn: Subject) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from tetrislab.course.checks.dqn_anatomy import SLACK, buffer_size, runs_in, watching
 from tetrislab.course.checks.dqn_log import (
-    ALPHA,
+    DQN_ALPHA,
     SYNC,
     TrainingLog,
     log_of_steps,
@@ -64,9 +64,9 @@ def test_dqn_optimizer(dqn: Subject) -> None:
 def test_dqn_alpha(dqn: Subject) -> None:
     """The learning rate is alpha."""
     for step in log_of_steps(dqn).steps:
-        if not np.isclose(step.rate, ALPHA, atol=0):
+        if not np.isclose(step.rate, DQN_ALPHA, atol=0):
             mistake(
-                f"with alpha={ALPHA:g}, that is the learning rate of every step.",
+                f"with alpha={DQN_ALPHA:g}, that is the learning rate of every step.",
                 f"one had the rate {step.rate:g}.",
                 "the arguments of your optimizer, and whether alpha is ignored.",
             )

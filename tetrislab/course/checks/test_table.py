@@ -104,7 +104,8 @@ def test_table_state(table: Subject) -> None:
                     "what the agent learned in one changed its choice in the other.",
                     "the state. It must hold the tile and every cell, the holes too.",
                     f"{taught}\nHere {favourite} paid 10, so it is the best placement.\n"
-                    f"{other}\nHere a move {setback.words}. Then it gave up {favourite} above.",
+                    f"{other}\nHere a move {setback.words}. "
+                    f"Then the agent gave up {favourite} above.",
                 )
 
 
@@ -112,7 +113,7 @@ def test_table_state(table: Subject) -> None:
 def greedy_replay(table: Subject) -> Replay:
     with_penalties = setback_for(table) is PENALTY
     valid, own, board = table.game.placements, chosen(table), greedy_table(table)
-    moves = table_updates.record(board, with_penalties)
+    moves = table_updates.play_scripted_games(board, with_penalties)
     # An agent may give its invalid placements a very low Q, which real games never get down to.
     # These games can, and what it does from then on is not judged.
     moves = list(takewhile(lambda move: move.choice in own[move.situation.tile], moves))
@@ -120,24 +121,26 @@ def greedy_replay(table: Subject) -> Replay:
 
 
 @experiment
-def explanation(table: Subject) -> UpdateRule | None:
+def fitting_update(table: Subject) -> UpdateRule | None:
     table.needs("table_greedy")
     start = 0 if table.passes("table_start") else 1  # as after np.ones or np.random.rand
     return greedy_replay(table).explanation(table.preset, start)
 
 
-def rule_followed(table: Subject) -> UpdateRule:
+def update_followed(table: Subject) -> UpdateRule:
     """The rule that explains all of the agent's greedy choices."""
-    if not (rule := explanation(table)):
+    if not (rule := fitting_update(table)):
         table.needs("table_update")
     assert rule
     return rule
 
 
-def departs(table: Subject, expected: str, cause: str, revisit: str, **mended: object) -> None:
+def report_update(
+    table: Subject, expected: str, cause: str, revisit: str, **mended: object
+) -> None:
     """Report one part of the agent's rule. The example mends that part and no other."""
     moves = greedy_replay(table)
-    example = moves.counterexample(rule_followed(table)._replace(**mended))  # type: ignore[arg-type]
+    example = moves.counterexample(update_followed(table)._replace(**mended))  # type: ignore[arg-type]
     happened = f"all of its {len(moves.moves):,} choices fit an update in which {cause}."
     mistake(expected, happened, revisit, example)
 
@@ -146,37 +149,39 @@ def test_table_update(table: Subject) -> None:
     """Every greedy choice agrees with the Q-learning update."""
     expected = f"with alpha={ALPHA}, Q moves that share of the way to the update's target."
     revisit = "each term of the update: the reward, the next state's highest Q and the old Q."
-    if not (rule := explanation(table)):
+    if not (rule := fitting_update(table)):
         table.needs("table_valid_moves", "table_state", "table_start")
         example = greedy_replay(table).counterexample(UpdateRule(ALPHA, table.preset.gamma))
         mistake(expected, "it chose a placement that is then not the best.", revisit, example)
     if rule.flaw:
-        departs(table, expected, rule.flaw, revisit, flaw="")
+        report_update(table, expected, rule.flaw, revisit, flaw="")
 
 
 def test_table_alpha(table: Subject) -> None:
     """The learning rate is alpha."""
-    if (alpha := rule_followed(table).alpha) != ALPHA:
+    if (alpha := update_followed(table).alpha) != ALPHA:
         expected = f"with alpha={ALPHA}, that is the learning rate."
         cause = f"the rate is {alpha}: alpha is ignored"
-        departs(table, expected, cause, "the constructor's alpha.", alpha=ALPHA)
+        report_update(table, expected, cause, "the constructor's alpha.", alpha=ALPHA)
 
 
 def test_table_discount(table: Subject) -> None:
     """The next state's value counts as much as the assignment says."""
     gamma = table.preset.gamma
-    if (discount := rule_followed(table).discount) != gamma:
+    if (discount := update_followed(table).discount) != gamma:
         expected = f"the next state's highest Q is multiplied by {gamma:g}."
         cause = f"it is multiplied by {discount:g}"
-        departs(table, expected, cause, f"the discount: gamma is {gamma:g}.", discount=gamma)
+        report_update(table, expected, cause, f"the discount: gamma is {gamma:g}.", discount=gamma)
 
 
 def test_table_last_move(table: Subject) -> None:
     """The move that ends a game is learned from too."""
-    if endings := rule_followed(table).skips:
+    if endings := update_followed(table).skips:
         expected = "when a game ends, either way, Q moves toward the last move's reward."
         cause = f"Q stays as it is when the game ends by the {' or the '.join(endings)}"
-        departs(table, expected, cause, "the end of a game: it needs an update too.", skips=())
+        report_update(
+            table, expected, cause, "the end of a game: it needs an update too.", skips=()
+        )
 
 
 # The checks below are hints.
@@ -184,19 +189,24 @@ def test_table_last_move(table: Subject) -> None:
 
 def test_table_end_of_game(table: Subject) -> None:
     """Nothing is added for the future once the game has ended."""
-    if endings := rule_followed(table).goes_past:
+    if endings := update_followed(table).goes_past:
         expected = "when a game ends, either way, the target is the reward alone."
         cause = f"the next state's Q is added after the {' and the '.join(endings)}"
-        departs(table, expected, cause, "terminal states: nothing follows them.", goes_past=())
+        report_update(
+            table, expected, cause, "terminal states: nothing follows them.", goes_past=()
+        )
 
 
 def test_table_max_valid(table: Subject) -> None:
     """The max in the target is over valid placements only."""
-    if rule_followed(table).counts_invalid in (table_updates.ALWAYS, table_updates.FOR_OTHER_TILES):
+    if update_followed(table).counts_invalid in (
+        table_updates.ALWAYS,
+        table_updates.FOR_OTHER_TILES,
+    ):
         expected = "a state in which every valid placement is bad has a negative value."
         cause = "the max also counts invalid placements, whose Q stays 0"
         revisit = "which actions the max in the target ranges over."
-        departs(table, expected, cause, revisit, counts_invalid=table_updates.NEVER)
+        report_update(table, expected, cause, revisit, counts_invalid=table_updates.NEVER)
 
 
 def test_table_is_its_own(table: Subject) -> None:
@@ -212,7 +222,7 @@ def test_table_is_its_own(table: Subject) -> None:
 def test_table_precision(table: Subject) -> None:
     """Q is stored precisely."""
     precise = UpdateRule(ALPHA, 1).rounding
-    if (rounding := rule_followed(table).rounding) != precise:
+    if (rounding := update_followed(table).rounding) != precise:
         cause = f"Q is off by up to {rounding}"
         revisit = "the table's number type, and any small term in the update."
-        departs(table, "Q is right to three decimals.", cause, revisit, rounding=precise)
+        report_update(table, "Q is right to three decimals.", cause, revisit, rounding=precise)
