@@ -79,6 +79,12 @@ def test_the_interval_on_2b_is_five_times_narrower():
 
 def test_progress_is_shown_while_an_agent_is_asked_move_by_move(on_8x8, monkeypatch):
     updates = []
-    monkeypatch.setattr("tqdm.tqdm.update", lambda _, games: updates.append(games))
+    monkeypatch.setattr("tqdm.tqdm.update", lambda _, tiles: updates.append(tiles))
     on_8x8.sample(250, seed=1, progress=True)
-    assert on_8x8.policy and updates == [100, 100, 50]
+    assert on_8x8.policy and len(updates) == 6 and sum(updates) == 250 * 6
+
+
+def test_a_seed_gives_both_tables_the_same_sampled_value():
+    game = {"max_tile_count": 6, "episode_count": 2000, "seed": 0}
+    table, compiled = (tetrislab.train("1d", agent=a, **game) for a in ("table", "compiled"))
+    assert table.results["sampled_return"] == compiled.results["sampled_return"]

@@ -1,6 +1,7 @@
 """How good a player is: by sampled games and, where the game is solvable, exactly."""
 
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -22,8 +23,7 @@ from tetrislab.runs.progress import progress_bar
 from tetrislab.saving.positions import INVALID
 
 MOVES_OF_A_TABLE, MOVES_OF_A_NETWORK = 3000, 300  # the real moves that every claim rests on
-GAMES_AT_ONCE = 2000
-GAMES_PER_UPDATE = 100  # of the progress bar, where games are slow
+GAMES_AT_ONCE, REAL_GAMES = 2000, 100  # in a batch: side by side, and on the board
 MOVES_LOGGED = 100_000
 
 
@@ -152,23 +152,31 @@ class Evaluation:
         self.log = Log(keeps_moves="optimal_return" in self.results)
         rng, parts = np.random.default_rng([seed, 0xE7A1]), []
         deal_from(rng, self.player.board)
-        # An agent that is asked about one position at a time gains nothing from a large batch.
-        is_quick = "exact_return" in self.results or hasattr(self.player.agent, "action_values")
-        step = GAMES_AT_ONCE if self.policy and is_quick else GAMES_PER_UPDATE
-        bar = progress_bar(total=games, unit=" games", delay=1, leave=False, disable=not progress)
+        step = GAMES_AT_ONCE if self.policy else REAL_GAMES
+        bar = progress_bar(
+            desc=f"playing {games:,} games",
+            total=games * self.game.max_tile_count,  # a lost game's tiles all count as played
+            bar_format="{l_bar}{bar}| [{elapsed}<{remaining}]",
+            delay=1,
+            leave=False,
+            disable=not progress,
+        )
         with bar, silenced():
             for start in range(0, games, step):
                 count = min(step, games - start)
-                parts.append(self.side_by_side(count, rng) if self.policy else self.real(count))
+                if self.policy:
+                    parts.append(self.side_by_side(count, rng, bar.update))
+                else:
+                    parts.append(self.real(count, bar.update))
                 self.log.end_batch(count)
-                bar.update(count)
         return np.concatenate(parts, axis=1)
 
-    def real(self, games: int) -> tuple[np.ndarray, np.ndarray]:
+    def real(self, games: int, progress: Callable) -> tuple[np.ndarray, np.ndarray]:
         returns = np.zeros(games)
         for number in range(games):
             moves = list(self.player.game(with_values=self.has_values))
             self.note(moves)
+            progress(self.game.max_tile_count)
             returns[number] = sum(move.reward for move in moves)
             self.log.outcomes.update(move.cleared for move in moves)
             if self.log.keeps_moves:
@@ -178,7 +186,9 @@ class Evaluation:
                 self.log.add(number, np.arange(len(moves)), rewards, tiles, actions, boards)
         return returns, np.zeros(games)
 
-    def side_by_side(self, games: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    def side_by_side(
+        self, games: int, rng: np.random.Generator, progress: Callable
+    ) -> tuple[np.ndarray, np.ndarray]:
         game, log = self.game, self.log
         policy: Any = self.policy
         returns, luck = np.zeros(games), np.zeros(games)
@@ -198,6 +208,7 @@ class Evaluation:
                 log.add(playing, turn, rewards, tiles, actions, before)
             returns[playing] += rewards
             log.outcomes.update(dict(enumerate(np.bincount(cleared - LOST).tolist(), start=LOST)))
+            progress(int(np.where(cleared == LOST, tiles_left, 1).sum()))
             playing, boards = playing[cleared != LOST], boards.compress(cleared != LOST, axis=0)
             if not len(playing):
                 break
