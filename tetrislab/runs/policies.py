@@ -108,7 +108,9 @@ class ByValues(Asked):
     def __call__(self, boards: np.ndarray, tiles: np.ndarray, tiles_left: int) -> np.ndarray:
         return self.best_of(*self.ask(boards, tiles, tiles_left), boards, tiles, tiles_left)
 
-    def ask(self, boards: np.ndarray, tiles: np.ndarray, left: int) -> tuple[np.ndarray, Any]:
+    def ask(
+        self, boards: np.ndarray, tiles: np.ndarray, left: int, with_choices: bool = True
+    ) -> tuple[np.ndarray, Any]:
         """[i, action]: Q. And each choice, unless the agent values them all at once."""
         if hasattr(self.player.agent, "action_values"):
             return self.player.agent.action_values(boards, tiles, left), None
@@ -118,7 +120,8 @@ class ByValues(Asked):
             if (values := self.player.values()) is None:
                 raise NoPolicy(self.player.why_no_values)
             row[: len(values)] = values
-            choices.append(self.player.choose())
+            if with_choices:
+                choices.append(self.player.choose())
         return q, choices
 
     def best_of(
@@ -167,7 +170,7 @@ class ByValues(Asked):
         if hasattr(self.player.agent, "tile_values"):
             return self.player.agent.tile_values(boards, tiles_left)
         self.asks = 0  # no exact value is being sought
-        q, _ = self.ask(*with_every_tile(boards, self.game.n_tiles), tiles_left)
+        q, _ = self.ask(*with_every_tile(boards, self.game.n_tiles), tiles_left, with_choices=False)
         return q.max(axis=1).reshape(len(boards), -1)
 
 
