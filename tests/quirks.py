@@ -189,6 +189,13 @@ class TQAgent(Table):
         is_random = random.random() < np.exp(-steps_done / 50)
         return random.randrange(len(q)) if is_random else super().choose(q)
 """,
+    "old_generator": """
+class TQAgent(Table):
+    def prepare(self):
+        self.noise = np.random.RandomState(0)
+    def choose(self, q):
+        return int((q + self.noise.rand(len(q))).argmax())
+""",
 }
 OTHERS = {
     "halving_alpha": """

@@ -37,9 +37,7 @@ def set_generator_state(generator: Any, state: Any) -> None:
     if isinstance(generator, np.random.Generator):
         generator.bit_generator.state = state
     else:
-        (generator.setstate if hasattr(generator, "setstate") else generator.set_generator_state)(
-            state
-        )
+        (generator.setstate if hasattr(generator, "setstate") else generator.set_state)(state)
 
 
 def fingerprint(value: Any) -> Any:
