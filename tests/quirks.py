@@ -196,6 +196,19 @@ class TQAgent(Table):
     def choose(self, q):
         return int((q + self.noise.rand(len(q))).argmax())
 """,
+    "generators_in_helpers": """
+class Explorer:
+    def __init__(self):
+        self.rngs = [np.random.default_rng()]
+def make_noise():
+    rng = np.random.default_rng()
+    return lambda count: rng.random(count)
+class TQAgent(Table):
+    def prepare(self):
+        self.explorer, self.noise = Explorer(), make_noise()
+    def choose(self, q):
+        return int((q + self.noise(len(q)) + self.explorer.rngs[0].random(len(q))).argmax())
+""",
 }
 OTHERS = {
     "halving_alpha": """

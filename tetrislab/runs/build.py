@@ -12,6 +12,7 @@ from params import Params
 from tetrislab.errors import InputError
 from tetrislab.runs.agentcode import keywords_of, signature_of
 from tetrislab.runs.isolation import seed_globals
+from tetrislab.saving.attributes import with_all_parts
 from tetrislab.saving.variables import outside_variables
 from tetrislab.settings import FIELDS, KINDS, check_torch, needs_torch
 
@@ -58,12 +59,12 @@ def deal_from(rng: np.random.Generator, board: Any) -> None:
 
 
 def seed_generators(agent: Any, seed: int | None) -> None:
-    """Seed each `default_rng()` that the agent made without a seed."""
+    """Seed each `default_rng()` that the agent holds, and made without a seed."""
     if agent is None or seed is None:
         return
     outside = (variable.get() for variable in outside_variables(type(agent)).values())
-    values = [*vars(agent).values(), *outside]
-    generators = {id(v): v for v in values if isinstance(v, np.random.Generator)}.values()
+    held = with_all_parts([*vars(agent).values(), *outside])
+    generators = [value for value in held if isinstance(value, np.random.Generator)]
     for number, generator in enumerate(generators):
         bits: Any = generator.bit_generator
         own_seed = bits.seed_seq.entropy  # if none was given, NumPy has drawn one of 128 bits

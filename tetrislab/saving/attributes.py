@@ -239,6 +239,16 @@ def parts_of(value: Any) -> dict | None:
     return None
 
 
+def with_all_parts(values: list) -> list:
+    """These, then what they hold at any depth, each once."""
+    found, waiting = {}, list(values)
+    for value in waiting:  # the list grows on the way
+        if id(value) not in found:
+            found[id(value)] = value
+            waiting += (parts_of(value) or closure_of(value)).values()
+    return list(found.values())
+
+
 def filled(old: Any, array: np.ndarray, as_tensor: bool) -> Any:
     if as_tensor:
         import torch
