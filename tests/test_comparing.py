@@ -73,3 +73,28 @@ def test_the_legend_fits_under_the_plot(name):
     legend = figure.legends[0].get_window_extent()
     assert 0 <= legend.x0 < legend.x1 <= figure.bbox.x1
     assert 0 <= legend.y0 < legend.y1 <= figure.axes[0].get_tightbbox().y0
+
+
+EDITS = {
+    "an attribute": "TQAgent.INITIAL_Q = {}",
+    "under if": "if True:\n    START = {}\nclass TQAgent(TQAgent):\n    INITIAL_Q = START",
+    "a call": "setattr(TQAgent, 'INITIAL_Q', {})",
+    "an import": "from math import {name} as Q\nclass TQAgent(TQAgent):\n    INITIAL_Q = Q",
+}
+SUBCLASS = "import agentClass\nclass TQAgent(agentClass.TQAgent):\n    pass\n"
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_plot_tells_runs_apart_wherever_their_code_differs(cli, edit):
+    for name, value in ("e", 2.7), ("pi", 3.1):
+        Path("mine.py").write_text(SUBCLASS + EDITS[edit].format(value, name=name))
+        cli("agent_file=mine.py", "episode_count=5", "seed=0", f"output=all/{name}.h5")
+    assert len(cli("plot", "all")["results"]) == 2
+
+
+def test_plot_tells_sweeps_apart_that_read_another_file(cli):
+    Path("mine.py").write_text(f"{SUBCLASS}TQAgent.INITIAL_Q = float(open('start.txt').read())")
+    for value in "0", "-200":
+        Path("start.txt").write_text(value)
+        cli("sweep", "agent_file=mine.py", "episode_count=5", "seeds=1", "workers=1", "output=all")
+    assert len(cli("plot", "all")["results"]) == 2

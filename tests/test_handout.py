@@ -208,7 +208,8 @@ def test_the_hand_in_takes_each_tasks_latest_real_run_and_names_what_is_missing(
     ]
     assert "train param_set=1b" in missing[1]
 
-    make_files({"agentClass.py": "# A comment\n" + PLAIN.replace("Adam(", "SGD(")})
+    for_the_dqn = "import torch.nn.functional as F\ntorch.set_num_threads(1)\nRATE = np.e\n"
+    make_files({"agentClass.py": "# A comment\n" + PLAIN.replace("Adam(", "SGD(") + for_the_dqn})
     assert gather(Path())[1] == missing
     make_files({"agentClass.py": PLAIN.replace("self.state].max()", "self.state].mean()")})
     assert gather(Path())[1][1].startswith("A new plot for 1a")

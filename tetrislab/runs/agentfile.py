@@ -7,6 +7,7 @@ import importlib.util
 import os
 import sys
 from collections.abc import Callable
+from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -59,12 +60,22 @@ def file_names_in(source: Path, home: Path) -> set[str]:
     return names
 
 
+@lru_cache  # each run of a sweep asks
+def without_comments(source: bytes) -> bytes:
+    return "".join(map(ast.dump, statements_in(source))).encode() or source
+
+
+def digest_of_files(files: Files) -> str:
+    parts = (without_comments(f) if name.endswith(".py") else f for name, f in files.items())
+    return hashlib.sha256(b"\0".join(parts)).hexdigest()[:12]
+
+
 def digest_of_class(files: Files, name: str) -> str:
-    """A hash of the statements that define this class and all that it names. No comment counts."""
+    """A hash of the statements that set this class or anything that it names. No comment counts."""
     sources = (source for file, source in files.items() if file.endswith(".py"))
     unused = [statement for source in sources for statement in statements_in(source)]
     names, used = {name}, []
-    while found := [statement for statement in unused if names_defined_by(statement) & names]:
+    while found := [statement for statement in unused if names_changed_by(statement) & names]:
         unused = [statement for statement in unused if statement not in found]
         used += found
         nodes = [node for statement in found for node in ast.walk(statement)]
@@ -73,13 +84,18 @@ def digest_of_class(files: Files, name: str) -> str:
     return hashlib.sha256("".join(map(ast.dump, used)).encode()).hexdigest()[:12]
 
 
-def names_defined_by(statement: ast.stmt) -> set[str]:
+def names_changed_by(statement: ast.stmt) -> set[str]:
+    """A definition sets its own name. Any other statement may change all that it mentions."""
     if isinstance(statement, ast.ClassDef | ast.FunctionDef):
         return {statement.name}
-    if isinstance(statement, ast.Assign | ast.AnnAssign):
-        names = (node for node in ast.walk(statement) if isinstance(node, ast.Name))
-        return {name.id for name in names if isinstance(name.ctx, ast.Store)}
-    return set()
+    nodes = list(ast.walk(statement))
+    targets = [node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Store)]
+    is_assignment = isinstance(statement, ast.Assign | ast.AnnAssign)
+    if is_assignment and not any(isinstance(t, ast.Attribute | ast.Subscript) for t in targets):
+        nodes = targets
+    names = {node.id for node in nodes if isinstance(node, ast.Name)}
+    names |= {node.name for node in nodes if isinstance(node, ast.ClassDef | ast.FunctionDef)}
+    return names | {node.asname for node in nodes if isinstance(node, ast.alias) and node.asname}
 
 
 def import_agent_file(path: Path, run: Callable[[ModuleType], None] | None = None) -> ModuleType:

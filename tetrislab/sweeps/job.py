@@ -17,7 +17,7 @@ from tetrislab import ROOT
 from tetrislab.errors import InputError
 from tetrislab.game.compiler import digest_of
 from tetrislab.runs.agentcode import AgentCode
-from tetrislab.runs.agentfile import Files
+from tetrislab.runs.agentfile import Files, digest_of_files
 from tetrislab.saving.disk import scratch_folder
 from tetrislab.saving.runfile import encode
 from tetrislab.sweeps.classcopy import ClassCopy
@@ -45,11 +45,15 @@ class Job:
     package: str = field(default_factory=package_digest)
 
     @cached_property
-    def filename(self) -> str:
+    def code_digest(self) -> str:
+        if self.class_copy:
+            return self.class_copy.digest
         files = self.files or AgentCode().files()  # our other agents take functions from there
-        contents = [hashlib.sha256(content).hexdigest() for content in files.values()]
-        code = self.class_copy.digest if self.class_copy else contents
-        identity = json.dumps([dataclasses.asdict(self.params), self.package, code])
+        return digest_of_files(files)
+
+    @cached_property
+    def filename(self) -> str:
+        identity = json.dumps([dataclasses.asdict(self.params), self.package, self.code_digest])
         digest = hashlib.sha256(identity.encode()).hexdigest()[:10]
         return f"{self.params.task}-seed{self.params.seed}-{digest}.h5"
 
@@ -86,9 +90,7 @@ def train_job(job: Job) -> bytes:
     cls = job.class_copy.cls if job.class_copy else None
     with torch_for_small_networks(job.params), in_a_copy_of(job.files) as folder:
         file = folder / next(iter(job.files)) if job.files else None
-        code = AgentCode(cls, file)
-        digest = job.class_copy.digest if job.class_copy else code.digest(job.params)
-        training = Training(job.params, code, digest)
+        training = Training(job.params, AgentCode(cls, file), job.code_digest)
         if job.files:
             training.trained_by["file"] = str(job.agent_file or "")
         save_test = SaveTest(training)
