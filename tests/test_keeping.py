@@ -1,5 +1,6 @@
 """ "Saved" means that it loads. What cannot be kept is named in the first seconds."""
 
+import array
 import os
 from pathlib import Path
 
@@ -39,6 +40,28 @@ def test_what_cannot_be_kept_is_named_at_once_and_never_called_saved(capsys):
         assert "Warning: The file cannot keep the agent's rates." in warning
         assert "Saved only in part" in each.summary.lines[-2]
     assert "makes other moves" in run.not_kept[-1]
+
+
+def test_what_no_file_can_keep_still_counts_straight_after_training():
+    class Tabled(agentClass.TQAgent):
+        def fn_init(self, gameboard):
+            super().fn_init(gameboard)
+            self.vault = array.array("d", [0])  # the packer does not know this class
+
+        def fn_reinforce(self, old_state, reward):
+            self.vault[0] = 1
+
+        def fn_select_action(self):
+            self.action = int(self.vault[0])
+            self.move(self.action)
+
+    class Second(Tabled):
+        def fn_select_action(self):
+            self.action = 1
+            self.move(1)
+
+    lossy, plain = (tetrislab.train(agent=cls, episode_count=4) for cls in (Tabled, Second))
+    assert "vault" in lossy.not_kept[0] and lossy.value == plain.value
 
 
 def test_state_that_no_attribute_holds_is_noticed():
