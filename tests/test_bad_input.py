@@ -186,9 +186,8 @@ def test_a_damaged_file_is_refused_or_reads_the_same(kind, where, flip):
     except InputError as error:
         assert "a.h5" in str(error)
     else:
-        np.testing.assert_equal(
-            vars(run), vars(read_run(SAVED / f"{kind}.h5", ("strategy", "training")))
-        )
+        whole = read_run(SAVED / f"{kind}.h5", ("strategy", "training"))
+        np.testing.assert_equal(vars(run), vars(whole) | {"name": "a.h5"})
 
 
 @integration

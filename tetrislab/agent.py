@@ -59,7 +59,7 @@ class Agent:
         run = read_run(strategy_file)
         for name in self.FROM_FILE:
             setattr(self, name, getattr(run.params, name, getattr(self, name)))
-        load_strategy(self, run, str(strategy_file), getattr(self, "gameboard", None))
+        load_strategy(self, run, getattr(self, "gameboard", None))
 
 
 class BatchAgent(Agent):

@@ -43,7 +43,7 @@ def evaluate(
         found = Evaluation(player, params)
         data = found.sample(games or found.as_good_as(10_000), params.seed or 0, progress=True)
         data |= found.results | {"task": params.task, "greedy": found.is_greedy}
-        data["notes"] = found.notes + notes_on(source)
+        data["notes"] = found.notes + ([] if isinstance(source, Path) else notes_on(source))
         if found.log.moves:
             made = decisions.decisions_in(np.concatenate(found.log.moves), params)
             asker = player if found.knows_values else None
@@ -65,13 +65,8 @@ def evaluate(
     return Result(data, lines)
 
 
-def notes_on(source: Run | Path) -> list[str]:
+def notes_on(run: Run) -> list[str]:
     """What the training left undone."""
-    from tetrislab.saving.runfile import is_foreign, read_run
-
-    if isinstance(source, Path) and is_foreign(source):
-        return []
-    run = read_run(source, groups=()) if isinstance(source, Path) else source
     played, count = len(run.reward_tots), run.params.episode_count
     if run.params.agent == "optimal" or played == count:
         return run.not_kept

@@ -23,7 +23,7 @@ def load_agent(path: str | Path, **code: Any) -> Any:
     for name in code:
         raise InputError(f"load_agent takes agent= and agent_file=, but not {name}=")
     agent = make_agent(without_learning(replace(run.params, seed=None, device="cpu")), cls)
-    load_strategy(agent, run, str(path))
+    load_strategy(agent, run)
     stop_learning(agent)
     if run.params.agent == "dqn" and not hasattr(agent, "learning"):
         agent.episode = 1  # the schedule explores fully in episode 0, whatever its scale

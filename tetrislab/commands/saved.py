@@ -26,24 +26,24 @@ def to_play(
     """A run or our file brings its own settings. A file that an agent saved gets the task's."""
     changes = dict(settings)
     code, param_set = AgentCode.taken_from(changes), changes.pop("param_set", None)
-    source = strategy_path(run) if isinstance(run, str | Path) else run
+    given = strategy_path(run) if isinstance(run, str | Path) else run
     for name in changes.keys() - FOR_PLAYING:
         if name in FIELDS:
             raise InputError(f"{name} is for training, and has no effect on a saved strategy")
         raise unknown("setting", name, FOR_PLAYING)
 
-    from tetrislab.saving.runfile import is_foreign, read_run
+    from tetrislab.saving.runfile import read_strategy
 
-    if isinstance(source, Path) and is_foreign(source):
+    source = read_strategy(given) if isinstance(given, Path) else given
+    if isinstance(source, Path):
         params = code.settings(param_set or "1a", changes)
     else:
-        saved = (read_run(source, groups=()) if isinstance(source, Path) else source).params
         if param_set:
             changes = preset_for(param_set).game._asdict() | changes
         for name in "N_row", "N_col", "tile_size", "agent":
-            if changes.get(name, value := getattr(saved, name)) != value:
-                raise InputError(f"{source} is for {name}={value}, not {name}={changes[name]}")
-        params = changed(replace(saved, seed=None, device="cpu"), changes)
+            if changes.get(name, value := getattr(source.params, name)) != value:
+                raise InputError(f"{source.name} is for {name}={value}, not {name}={changes[name]}")
+        params = changed(replace(source.params, seed=None, device="cpu"), changes)
         params.check()
     for name in unused(changes, params):
         raise InputError(f"agent={params.agent} does not use {name}")

@@ -66,7 +66,7 @@ def train(
     with lock, torch_for_small_networks(params):
         training = Training(params, code, code.digest(params))
         if source and saved:
-            training.resume(saved, str(source))
+            training.resume(saved)
             if path == source and saved.code_digest not in ("", training.digest):
                 copy = new_name(f"{source.stem}-before-edit", ".h5")
                 write_atomically(copy, source.read_bytes())

@@ -20,7 +20,7 @@ from tetrislab.runs.agentcode import AgentCode
 from tetrislab.runs.build import make_agent, make_board
 from tetrislab.runs.isolation import seed_globals
 from tetrislab.runs.player import playing, without_learning
-from tetrislab.saving.runfile import is_foreign, read_run
+from tetrislab.saving.runfile import Run, read_strategy
 from tetrislab.saving.strategy import late_episode, stop_exploring
 
 GAMES_WITHOUT_STRATEGY = 200
@@ -53,11 +53,11 @@ def play_games(shown: Any, seed: str, games: int) -> Iterator[float]:
 
 def main(strategy_file: str, seed: str, message_file: str, *agent_files: str) -> NoReturn:
     """Sends the returns, or the error."""
-    strategy, preset = Path(strategy_file), PRESETS["2b"]
+    preset = PRESETS["2b"]
     send = Sender(message_file).send
 
-    def settings() -> Params:
-        params = preset if is_foreign(strategy) else read_run(strategy, groups=()).params
+    def settings(strategy: Run | Path) -> Params:
+        params = strategy.params if isinstance(strategy, Run) else preset
         return replace(params, seed=0, device="cpu", **preset.game._asdict())
 
     def games_on(board: Any) -> Iterator[float]:
@@ -66,16 +66,16 @@ def main(strategy_file: str, seed: str, message_file: str, *agent_files: str) ->
             yield total
 
     def without_strategy(subject: Subject) -> list[float]:
-        params = without_learning(settings())
+        params = without_learning(settings(read_strategy(Path(strategy_file))))
         board = make_board(params, make_agent(params, subject.cls), TGameBoard)
         stop_exploring(board.agent, late_episode(params.episode_count))
         seed_globals(params.seed)  # the same draws as with the strategy
         return list(itertools.islice(games_on(board), GAMES_WITHOUT_STRATEGY))
 
     def with_strategy(subject: Subject) -> list[float]:
-        params = settings()
+        strategy = read_strategy(Path(strategy_file))
         try:
-            with playing(strategy, params, AgentCode(subject.cls)) as player:
+            with playing(strategy, settings(strategy), AgentCode(subject.cls)) as player:
                 return enough_of(games_on(player.board))
         except InputError as error:
             raise error.__cause__ or error from None  # the student's own line, if it was that

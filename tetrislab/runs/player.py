@@ -19,7 +19,7 @@ from tetrislab.runs.agentcode import AgentCode
 from tetrislab.runs.build import make_agent, make_board
 from tetrislab.runs.isolation import isolated, seed_globals, silenced
 from tetrislab.saving.positions import Asker, Position, position_on
-from tetrislab.saving.runfile import Run, is_foreign, read_run
+from tetrislab.saving.runfile import Run
 from tetrislab.saving.strategy import install, late_episode, stop_exploring
 from tetrislab.settings import ONLY_FOR_PLAYING
 
@@ -125,11 +125,9 @@ def without_learning(params: Params) -> Params:
 
 
 @contextmanager
-def playing(
-    source: Path | Run, params: Params, code: AgentCode, name: str = "the run"
-) -> Iterator[Player]:
-    """A player for a run, for one of our files, or for a file that the agent has saved itself."""
-    run = source if isinstance(source, Run) else None if is_foreign(source) else read_run(source)
+def playing(source: Run | Path, params: Params, code: AgentCode) -> Iterator[Player]:
+    """A player for a run, or for a file that the agent has saved itself."""
+    run = source if isinstance(source, Run) else None
     trained = replace(run.params, seed=params.seed, device=params.device) if run else params
     cls = (code.or_that_of(run) if run else code).class_for(trained)
     late = late_episode(trained.episode_count)
@@ -138,7 +136,7 @@ def playing(
             agent = make_agent(replace(without_learning(trained), episode_count=late + 2), cls)
             board = make_board(params, agent)
         if run:
-            install(agent, run, name if run is source else str(source), board)
+            install(agent, run, board)
         else:
             load_own_file(agent, str(source), params)
         for setting in ONLY_FOR_PLAYING:

@@ -62,13 +62,13 @@ class Training:
     def finished(self) -> bool:
         return self.exited or self.episode >= self.params.episode_count
 
-    def resume(self, run: Run, name: str) -> None:
-        check_attributes(self.agent, run, name)
+    def resume(self, run: Run) -> None:
+        check_attributes(self.agent, run)
         if run.group("proof"):
-            with playing(run, self.params, self.code, name):
+            with playing(run, self.params, self.code):
                 pass  # loading has checked the proof
         self.not_kept = list(run.not_kept)
-        with reading(name):
+        with reading(run.name):
             self.note_lost(self.load(run))
 
     def load(self, run: Run) -> list[str]:

@@ -43,7 +43,8 @@ class Run:
     not_kept: list[str] = field(default_factory=list)  # why the file is not the whole agent
     band: dict[str, Any] = field(default_factory=dict)  # of correct agents: see runs/bands.py
     format_version: int = FORMAT_VERSION
-    # These three are known only straight after training, and are not saved.
+    # These are not saved. The last three are known only straight after training.
+    name: str = "the run"  # in messages: the file that it was read from
     agent: Any = field(default=None, repr=False)
     stop_signal: int = 0  # if one ended the training early
     summary: Any = field(default=None, repr=False)  # what the command `train` prints
@@ -121,7 +122,7 @@ def read_run(path: str | Path, groups: tuple[str, ...] = ("strategy", "proof")) 
         raise InputError(f"{path}: {'not a file' if Path(path).exists() else 'no such file'}")
     try:
         with h5py.File(path, "r", locking=False) as file:
-            return decode(file, groups)
+            return dataclasses.replace(decode(file, groups), name=str(path))
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     except (OSError, KeyError, ValueError, TypeError, RuntimeError, AttributeError) as error:
@@ -136,6 +137,11 @@ def is_foreign(path: Path) -> bool:
             return "format_version" not in file.attrs
     except OSError, KeyError, RuntimeError:
         return path.is_file() and not h5py.is_hdf5(path)
+
+
+def read_strategy(path: Path) -> Run | Path:
+    """A foreign file stays a path, since only its agent can read it."""
+    return path if is_foreign(path) else read_run(path)
 
 
 def is_run(path: Path) -> bool:

@@ -77,26 +77,28 @@ def disagreement(asker: Asker, proof: dict[str, np.ndarray]) -> str:
     return ""
 
 
-def check_game(run: Run, name: str, board: Any) -> None:
+def check_game(run: Run, board: Any) -> None:
     is_solution = run.params.agent == "optimal"  # it holds only for the very same game
     for setting in GameSettings._fields if is_solution else ("N_row", "N_col", "tile_size"):
         saved = getattr(run.params, setting)
         if (actual := getattr(board, setting, saved)) != saved:
-            raise InputError(f"{name} is for a game with {setting}={saved}, not {setting}={actual}")
+            raise InputError(
+                f"{run.name} is for a game with {setting}={saved}, not {setting}={actual}"
+            )
 
 
-def check_attributes(agent: Any, run: Run, name: str) -> None:
+def check_attributes(agent: Any, run: Run) -> None:
     """The agent must have a place for each table and network that it began its training with."""
     for path, node in run.layout.items():
         attribute = path.removeprefix("strategy/")
         if node.get("from_the_start") and attribute != path and attribute not in vars(agent):
             difference = f"this {type(agent).__name__} has no {attribute}"
-            raise refusal(name, difference, [code_needed(agent, run)])
+            raise refusal(run, difference, [code_needed(agent, run)])
 
 
-def refusal(name: str, difference: str, causes: list[str]) -> InputError:
+def refusal(run: Run, difference: str, causes: list[str]) -> InputError:
     return InputError(
-        f"{name} does not play as it did when it was saved: {difference}. {' '.join(causes)}"
+        f"{run.name} does not play as it did when it was saved: {difference}. {' '.join(causes)}"
     )
 
 
@@ -124,20 +126,20 @@ def game_kept(agent: Any, board: Any) -> Iterator[None]:
         agent.fn_read_state()
 
 
-def install(agent: Any, run: Run, name: str, board: Any) -> None:
+def install(agent: Any, run: Run, board: Any) -> None:
     """Into an agent that has just been through `fn_init`."""
-    check_game(run, name, board)
+    check_game(run, board)
     proof, asker = run.group("proof"), Asker(agent, board)
-    with game_kept(agent, board), reading(name):
+    with game_kept(agent, board), reading(run.name):
         asker.show(Position(np.full_like(board.board, -1), 0, board.max_tile_count))
-        check_attributes(agent, run, name)
+        check_attributes(agent, run)
         lost = restore(agent, board, format1.upgraded(run, agent), ("strategy",))
         if run.agent:  # straight after training, what no file can hold is still at hand
             lost = borrow(lost, run.agent, agent)
         stop_exploring(agent, late_episode(run.params.episode_count))
         if difference := proof and disagreement(asker, proof):
             causes = [f"It could not restore {attribute_in(path)}." for path in lost]
-            raise refusal(name, difference, run.not_kept or [*causes, code_needed(agent, run)])
+            raise refusal(run, difference, run.not_kept or [*causes, code_needed(agent, run)])
 
 
 def borrow(lost: list[str], original: Any, agent: Any) -> list[str]:
@@ -156,18 +158,18 @@ def borrow(lost: list[str], original: Any, agent: Any) -> list[str]:
     return missing
 
 
-def load_strategy(agent: Any, run: Run, name: str, board: Any = None) -> None:
+def load_strategy(agent: Any, run: Run, board: Any = None) -> None:
     """Now if there is a board, and again whenever the agent is given one."""
     if not run.group("strategy") and not run.layout:
         raise InputError(
-            f"{name} holds only rewards: give the file that its agent saved, with its param_set"
+            f"{run.name} holds only rewards: give the file that its agent saved, with its param_set"
         )
 
     def fn_init(gameboard: Any) -> None:
         type(agent).fn_init(agent, gameboard)
-        install(agent, run, name, gameboard)
+        install(agent, run, gameboard)
 
     if board is not None:
-        check_game(run, name, board)
+        check_game(run, board)
         fn_init(board)
     agent.fn_init = fn_init
