@@ -33,6 +33,5 @@ def appeal(folder: str | Path) -> Result:
         f"This is {'the same as' if is_same else 'NOT'} the recorded mark: {before}.",
         f"That came from version {record.version} with {settings}. This is {release.version()}.",
     ]
-    return Result(
-        feedback.results_json(mark) | {"same": is_same}, lines, status=0 if is_same else 1
-    )
+    data = feedback.results_json(mark) | {"same": is_same}
+    return Result(data, lines, status=0 if is_same else 1)

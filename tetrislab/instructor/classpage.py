@@ -22,9 +22,8 @@ MISTAKES_SHOWN = 10
 
 
 def section(title: str, about: str, head: list[str], rows: list[list[str]]) -> str:
-    return f"<h2>{title}</h2>" + (
-        f"<p>{about}</p>{html_table(head, rows)}" if rows else "<p>None.</p>"
-    )
+    body = f"<p>{about}</p>{html_table(head, rows)}" if rows else "<p>None.</p>"
+    return f"<h2>{title}</h2>{body}"
 
 
 def spread_of_marks(graded: Graded) -> str:
@@ -106,11 +105,6 @@ def copies(records: list[Record]) -> str:
 def class_page(graded: Graded, feedback: dict[str, Path]) -> str:
     """`feedback` has each student's file, as a path from the page's folder."""
     records = [record for _, record in graded]
-    parts = [
-        "<h1>Tetris: the class</h1>",
-        spread_of_marks(graded),
-        attention(graded),
-        commonest(records),
-    ]
-    parts += [ranking(records), copies(records), everyone(graded, feedback)]
+    parts = ["<h1>Tetris: the class</h1>", spread_of_marks(graded), attention(graded)]
+    parts += [commonest(records), ranking(records), copies(records), everyone(graded, feedback)]
     return document("Tetris: the class", parts, "th, td { text-align: left; vertical-align: top }")

@@ -167,10 +167,9 @@ def find(paths: list[Path], scratch: Path, gradebook: Path, layout: str = "") ->
         download = class_in(paths[0], scratch, layout)
     else:
         download = site_download(paths, scratch, layout)
-    words, students = download or (
-        "one student's work for each path",
-        student_for_each(paths, scratch),
-    )
+    if not download:
+        download = Download("one student's work for each path", student_for_each(paths, scratch))
+    words, students = download
     if not any(student.site or submission.agent_file for student, submission in students):
         why = students[0][1].note if students else "It holds no agentClass.py."
         raise InputError(f"nothing to grade in {', '.join(map(str, paths))}. {why}")

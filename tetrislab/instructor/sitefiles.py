@@ -40,8 +40,10 @@ def import_files(graded: Graded) -> dict[str, Sheet]:
     for row, record in graded:
         ids = {column: as_id(value) for column, value in ids_of(record.student).items()}
         names = dict.fromkeys(["Student", "Full name"], as_text(bare_name(record.student)))
-        for file in SITES[record.student.site].import_files if ids else ():
-            if row["final"] != "" and ids.keys() & sheets[file].head:
+        if row["final"] == "" or not ids:
+            continue
+        for file in SITES[record.student.site].import_files:
+            if ids.keys() & sheets[file].head:
                 sheets[file].rows.append({**names, **ids, ASSIGNMENT: row["final"]})
     if rows := sheets["canvas.csv"].rows:
         rows.insert(0, {"Student": "Points Possible", ASSIGNMENT: sum(POINTS.values())})
