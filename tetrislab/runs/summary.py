@@ -13,7 +13,7 @@ from tetrislab.errors import InputError
 from tetrislab.runs.intervals import difference, margin_95, spread
 from tetrislab.saving.runfile import read_run
 
-CURVE_LENGTH = 500  # on a curve across seeds
+CURVE_LENGTH = 500  # points on a curve across seeds
 
 
 def moving_average(returns: np.ndarray, window: int = 100) -> np.ndarray:

@@ -19,7 +19,7 @@ from tetrislab.saving.packing import CannotKeep, Node, Packer, is_tensor, name_o
 from tetrislab.saving.variables import is_code, is_library, named_by
 
 FEW = 100  # a container with more items is packed as a whole, and not item by item
-JSON_TYPES = (bool, int, float, str, type(None))  # JSON holds these
+JSON_TYPES = (bool, int, float, str, type(None))
 UNCHANGED = {"kind": "unchanged"}
 
 
@@ -61,9 +61,7 @@ class Saver:
         self.at_start = at_start or {}
         self.fingerprints: dict[str, Any] = {}  # by path
         self.lost: list[str] = []  # the paths of what could not be saved, or restored
-        self.seen: dict[
-            int, tuple[str, Any]
-        ] = {}  # by id: its first path, and itself to keep the id
+        self.seen: dict[int, tuple[str, Any]] = {}  # by id: its path, and itself, to hold the id
         self.restored: dict[str, Any] = {}
 
     @cached_property

@@ -29,11 +29,8 @@ from tetrislab.course.checks.verdict import not_checked
 if TYPE_CHECKING:
     from tetrislab.course.checks.spy import ForwardPass, OptimizerStep
 
-DQN_ALPHA, SYNC, SCRIPTED_GAMES = (
-    0.0000123,
-    4,
-    40,
-)  # SCRIPTED_GAMES come after those that fill the buffer
+DQN_ALPHA, SYNC = 0.0000123, 4
+SCRIPTED_GAMES = 40  # after those that fill the buffer
 GAPS = [sign * gap for gap in (0.01, 0.1, 0.3, 0.7, 1.5, 3.5, 7.5, 15.5, 45.5) for sign in (1, -1)]
 
 

@@ -57,11 +57,8 @@ class Subject:
     ) -> None:
         """`report()` is called at each turn, and `report(notice=...)` before a long wait."""
         self.kind, self.files, self.seed, self.report = kind, files, seed, report
-        self.name, self.preset, self.home = (
-            CLASSES[kind],
-            PRESETS[CHECKED_WITH[kind]],
-            files[0].parent,
-        )
+        self.name, self.home = CLASSES[kind], files[0].parent
+        self.preset = PRESETS[CHECKED_WITH[kind]]
         self.checks, self.game = checks or {}, ScriptedGame(self.preset)
         self.surroundings = Surroundings(self.home)
         self.results: dict[Callable, tuple[Any, str]] = {}  # each with what was printed

@@ -3,13 +3,20 @@
 from collections import Counter
 from itertools import takewhile
 
-from tetrislab.course.checks import table_updates
 from tetrislab.course.checks.choices import chosen, favourites, greedy_table, shares, tally
 from tetrislab.course.checks.rig import Board
 from tetrislab.course.checks.setbacks import PENALTY, setback_for
 from tetrislab.course.checks.situations import LIMIT
 from tetrislab.course.checks.subject import Subject, experiment
-from tetrislab.course.checks.table_updates import ALPHA, Replay, UpdateRule
+from tetrislab.course.checks.table_updates import (
+    ALPHA,
+    ALWAYS,
+    FOR_OTHER_TILES,
+    NEVER,
+    Replay,
+    UpdateRule,
+    play_scripted_games,
+)
 from tetrislab.course.checks.test_playing import blame_a_lost_old_state
 from tetrislab.course.checks.verdict import mistake
 
@@ -113,7 +120,7 @@ def test_table_state(table: Subject) -> None:
 def greedy_replay(table: Subject) -> Replay:
     with_penalties = setback_for(table) is PENALTY
     valid, own, board = table.game.placements, chosen(table), greedy_table(table)
-    moves = table_updates.play_scripted_games(board, with_penalties)
+    moves = play_scripted_games(board, with_penalties)
     # An agent may give its invalid placements a very low Q, which real games never get down to.
     # These games can, and what it does from then on is not judged.
     moves = list(takewhile(lambda move: move.choice in own[move.situation.tile], moves))
@@ -199,14 +206,11 @@ def test_table_end_of_game(table: Subject) -> None:
 
 def test_table_max_valid(table: Subject) -> None:
     """The max in the target is over valid placements only."""
-    if update_followed(table).counts_invalid in (
-        table_updates.ALWAYS,
-        table_updates.FOR_OTHER_TILES,
-    ):
+    if update_followed(table).counts_invalid in (ALWAYS, FOR_OTHER_TILES):
         expected = "a state in which every valid placement is bad has a negative value."
         cause = "the max also counts invalid placements, whose Q stays 0"
         revisit = "which actions the max in the target ranges over."
-        report_update(table, expected, cause, revisit, counts_invalid=table_updates.NEVER)
+        report_update(table, expected, cause, revisit, counts_invalid=NEVER)
 
 
 def test_table_is_its_own(table: Subject) -> None:
