@@ -208,7 +208,7 @@ def test_the_hand_in_takes_each_tasks_latest_real_run_and_names_what_is_missing(
     ]
     assert "train param_set=1b" in missing[1]
 
-    for_the_dqn = "import torch.nn.functional as F\ntorch.set_num_threads(1)\nRATE = np.e\n"
+    for_the_dqn = "import torch.nn.functional as F\nprint(len(dir(F)))\nRATE = np.e\n"
     make_files({"agentClass.py": "# A comment\n" + PLAIN.replace("Adam(", "SGD(") + for_the_dqn})
     assert gather(Path())[1] == missing
     make_files({"agentClass.py": PLAIN.replace("self.state].max()", "self.state].mean()")})

@@ -1,6 +1,7 @@
 """An agent file: the files that belong to it, and importing it beside our own agentClass.py."""
 
 import ast
+import builtins
 import codecs
 import hashlib
 import importlib.util
@@ -85,15 +86,15 @@ def digest_of_class(files: Files, name: str) -> str:
 
 
 def names_changed_by(statement: ast.stmt) -> set[str]:
-    """A definition sets its own name. Any other statement may change all that it mentions."""
+    """A definition sets its own name. Any other may change all but the builtins that it names."""
     if isinstance(statement, ast.ClassDef | ast.FunctionDef):
         return {statement.name}
     nodes = list(ast.walk(statement))
     targets = [node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Store)]
     is_assignment = isinstance(statement, ast.Assign | ast.AnnAssign)
     if is_assignment and not any(isinstance(t, ast.Attribute | ast.Subscript) for t in targets):
-        nodes = targets
-    names = {node.id for node in nodes if isinstance(node, ast.Name)}
+        return {target.id for target in targets if isinstance(target, ast.Name)}
+    names = {node.id for node in nodes if isinstance(node, ast.Name)} - vars(builtins).keys()
     names |= {node.name for node in nodes if isinstance(node, ast.ClassDef | ast.FunctionDef)}
     return names | {node.asname for node in nodes if isinstance(node, ast.alias) and node.asname}
 
